@@ -1,0 +1,1 @@
+"""The bundled scenes, shipped as package data."""

@@ -1,0 +1,1 @@
+"""The WGSL source of each stage, shipped as package data."""

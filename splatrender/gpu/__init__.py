@@ -1,0 +1,1 @@
+"""Shots to frames: the device, one module per stage, and the renderer that runs them."""

@@ -1,0 +1,21 @@
+"""The choices that shape a render. Imports nothing heavy, so that the command line can list them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Variant = Literal["auto", "gpu", "radix8", "radix11", "comparison", "packed"]
+Rasterizer = Literal["auto", "tiles", "quads"]
+Projection = Literal["perspective", "orthographic", "fisheye", "equirectangular"]
+PixelFormat = Literal["uint8", "uint16", "float32", "yuv420"]
+Colour = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How many pictures are averaged into one frame, and how they differ."""
+
+    samples: int = 1
+    shutter: float = 0.0  # the fraction of a frame's interval that the shutter is open, from the frame's time
+    aperture: float = 0.0  # the lens's diameter in scene units
+    focus: float | None = None  # the distance that stays sharp; by default the camera's own
+    supersample: int = 1  # each pixel is sampled on a grid of this many points each way
