@@ -19,3 +19,15 @@ class Sampling:
     aperture: float = 0.0  # the lens's diameter in scene units
     focus: float | None = None  # the distance that stays sharp; by default the camera's own
     supersample: int = 1  # each pixel is sampled on a grid of this many points each way
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A `Renderer`'s keyword arguments, as one value that a job can carry to another machine."""
+
+    variant: Variant = "auto"
+    rasterizer: Rasterizer = "auto"
+    background: Colour | None = (0.0, 0.0, 0.0)  # None is transparent
+    pixel_format: PixelFormat = "uint8"
+    depth: bool = False
+    sampling: Sampling = Sampling()
