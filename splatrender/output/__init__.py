@@ -1,0 +1,7 @@
+"""Frames to files, in worker threads. Knows nothing of scenes or the GPU, and imports nothing heavy."""
+
+from splatrender.output.files import check_writable, write_file
+from splatrender.output.kinds import CODECS, PRESETS
+from splatrender.output.request import Output
+
+__all__ = ["CODECS", "PRESETS", "Output", "check_writable", "write_file"]
