@@ -19,7 +19,8 @@ def comparison(keys: np.ndarray) -> np.ndarray:
 
 def packed(keys: np.ndarray) -> np.ndarray:
     """NumPy's vectorised sort, made stable by putting each row under its key in one integer."""
-    words = _words(keys)
+    words = np.left_shift(keys, 32, dtype=np.uint64)
+    words |= np.arange(len(keys), dtype=np.uint32)
     words.sort()
     return words.astype(np.uint32)
 
@@ -34,18 +35,17 @@ def radix11(keys: np.ndarray) -> np.ndarray:
     return _radix(keys, (11, 11, 10))
 
 
-def _words(keys: np.ndarray) -> np.ndarray:
-    return keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint64)
-
-
 def _radix(keys: np.ndarray, widths: tuple[int, ...]) -> np.ndarray:
-    words, shift = _words(keys), 32
-    for width in widths:
-        mask = (1 << width) - 1
-        digits = (words >> shift).astype(np.min_scalar_type(mask)) & mask
-        words = words.take(np.argsort(digits, kind="stable"))
+    digits = np.empty((len(widths), len(keys)), np.min_scalar_type((1 << max(widths)) - 1))
+    shift = 0
+    for digit, width in zip(digits, widths, strict=True):
+        np.right_shift(keys, shift, out=digit, casting="unsafe")
+        digit &= (1 << width) - 1
         shift += width
-    return words.astype(np.uint32)
+    # lexsort makes one stable pass per row of digits, lowest first, and on integers of up to 16 bits a pass
+    # counts instead of comparing. Unlike a loop of argsorts, it carries the order along without gathers and
+    # releases the GIL throughout. It counts a byte at a time, so 11-bit digits cost more than they save.
+    return np.lexsort(digits).astype(np.uint32)
 
 
 SORTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
