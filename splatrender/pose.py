@@ -1,0 +1,74 @@
+"""Rotations and rigid motions, in float64."""
+
+import math
+
+import numpy as np
+
+
+def unit(vector: np.ndarray) -> np.ndarray:
+    """`vector` at length 1. Zero stays zero."""
+    return vector / (math.hypot(*vector) or 1.0)
+
+
+def cross_matrix(vector: np.ndarray) -> np.ndarray:
+    """The matrix that takes v to `vector` x v."""
+    x, y, z = vector.tolist()
+    return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+
+
+def axes_along(direction: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """The right, down and forward columns of a level camera. Looking along `up`, it takes any roll."""
+    forward = unit(direction) if direction.any() else np.array([0.0, 0.0, 1.0])
+    across = cross_matrix(forward)
+    right = across @ unit(up)
+    if math.hypot(*right) < 1e-12:
+        right = across[:, np.argmin(abs(forward))]
+    right = unit(right)
+    return np.stack([right, across @ right, forward], axis=1)
+
+
+def turn(axis: np.ndarray, angle: float | np.ndarray) -> np.ndarray:
+    """The right-handed rotation about a unit axis: (3, 3) for one angle in radians, (N, 3, 3) for N."""
+    across, angles = cross_matrix(axis), np.asarray(angle)[..., None, None]
+    return np.eye(3) + np.sin(angles) * across + (1 - np.cos(angles)) * (across @ across)
+
+
+def matrix_from_quaternion(quaternion: np.ndarray) -> np.ndarray:
+    """The rotation of a (w, x, y, z) quaternion of any length."""
+    quaternion = unit(quaternion)
+    across = cross_matrix(quaternion[1:])
+    return np.eye(3) + 2 * quaternion[0] * across + 2 * across @ across
+
+
+def quaternion_from_matrix(rotation: np.ndarray) -> np.ndarray:
+    """The unit (w, x, y, z) quaternion of a rotation, with w >= 0."""
+    (a, b, c), (d, e, f), (g, h, i) = rotation.tolist()
+    # Each row is the quaternion times one of its own components; the largest is the most exact.
+    rows = np.array([
+        [1 + a + e + i, h - f, c - g, d - b],
+        [h - f, 1 + a - e - i, b + d, c + g],
+        [c - g, b + d, 1 - a + e - i, f + h],
+        [d - b, c + g, f + h, 1 - a - e + i],
+    ])  # fmt: skip
+    quaternion = unit(rows[rows.diagonal().argmax()])
+    return -quaternion if quaternion[0] < 0 else quaternion
+
+
+def axis_and_angle(rotation: np.ndarray) -> tuple[np.ndarray, float]:
+    quaternion = quaternion_from_matrix(rotation)
+    return unit(quaternion[1:]), 2 * math.atan2(math.hypot(*quaternion[1:]), quaternion[0])
+
+
+def screw(rotation: np.ndarray, shift: np.ndarray, fractions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fractions of a rigid motion, as (N, 3, 3) rotations and (N, 3) shifts.
+
+    Any rigid motion is a steady turn about one line with a slide along it, so a step of an orbit follows its
+    arc and keeps the target where it is in the picture.
+    """
+    axis, angle = axis_and_angle(rotation)
+    slide = axis * (axis @ shift)
+    chord, part = shift - slide, fractions[:, None]
+    # A part's chord is shorter by sin(part * angle / 2) / sin(angle / 2), and turned back by half the rest.
+    length = part * np.sinc(part * angle / math.tau) / np.sinc(angle / math.tau)
+    shifts = part * slide + length * (turn(axis, (fractions - 1) * angle / 2) @ chord)
+    return turn(axis, fractions * angle), shifts
