@@ -134,7 +134,7 @@ def _pattern(total: int, grid: int | None) -> tuple[np.ndarray, np.ndarray, np.n
     if grid is None:
         cells = np.stack([index, np.argsort(angles % math.tau)], axis=1)
         return instants, lens, (cells + 0.5) / total - 0.5
-    pixel = (np.stack(np.divmod(index % grid**2, grid), axis=1) + 0.5) / grid - 0.5
+    pixel = (np.stack(np.divmod(index * grid**2 // total, grid), axis=1) + 0.5) / grid - 0.5
     lens = _decorrelated(lens, instants[:, None] - 0.5)
     return instants, lens, _decorrelated(pixel, np.column_stack([instants - 0.5, lens]))
 

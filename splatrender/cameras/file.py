@@ -2,7 +2,7 @@
 
 import json
 import reprlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from splatrender import limits
-from splatrender.camera import LARGEST, Shot, Size
+from splatrender.camera import LARGEST, Shot, Size, Vector
 from splatrender.errors import SplatError
+from splatrender.pose import unit
 
 T = TypeVar("T")
 
@@ -29,9 +30,11 @@ class CameraFile:
     timed: bool = False  # whether the shots' times come from the file
     has_near: bool = False  # whether the near planes come from the file or its trainer
     has_following: bool = False  # whether the file says where each shot's motion blur leads
+    has_size: bool = True  # without one, the field of view runs along the longer side of any picture
     fps: float | None = None
     repeats: int = 1  # how often STG listed each camera, which is its clip's length in frames
     start: Shot | None = None  # the view that a viewer opens with, where the file has one beside its path
+    up: Vector | None = None  # where the format fixes it
     original_from_world: np.ndarray | None = None  # (4, 4); set where a dataparser transform can apply
     notes: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()
@@ -39,13 +42,11 @@ class CameraFile:
 
 @contextmanager
 def located(where: object) -> Iterator[None]:
-    """Put `where` in front of any error."""
+    """Put `where`, unless it is empty, in front of any error."""
     try:
         yield
     except SplatError as error:
-        raise SplatError(f"{where}: {error}") from None
-    except OSError as error:
-        raise SplatError(f"{where}: cannot be read ({error.strerror}); check the path") from None
+        raise SplatError(f"{where}: {error}".removeprefix(": ")) from None
 
 
 def load_json(path: Path) -> Any:
@@ -60,6 +61,12 @@ def load_json(path: Path) -> Any:
         raise SplatError("is not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError):
         raise SplatError("holds a number or a nesting too large for any camera file") from None
+
+
+def unapplied(terms: Iterable[str]) -> tuple[str, ...]:
+    """The note that names lens distortion that we do not draw, if there is any."""
+    listed = ", ".join(sorted(set(terms)))
+    return (f"lens distortion not applied: {listed}; undistort the photos to line up",) if listed else ()
 
 
 def check_frame_count(count: float) -> None:
@@ -128,6 +135,15 @@ class Fields:
         if value < 1 / LARGEST:
             raise SplatError(f'"{key}" must be above 0, not {value:g}')
         return value
+
+    def matrix(self, key: str) -> np.ndarray:
+        """A 4x4 transform, from three or four rows."""
+        return np.vstack([self.numbers(key, 12, 16)[:12].reshape(3, 4), [0, 0, 0, 1]])
+
+    def opengl_pose(self, key: str) -> tuple[np.ndarray, np.ndarray]:
+        """The position and our axes, from a right-up-back camera-to-world matrix that may hold a scale."""
+        matrix = self.matrix(key)[:3]
+        return matrix[:, 3], np.stack([unit(matrix[:, 0]), -unit(matrix[:, 1]), -unit(matrix[:, 2])], axis=1)
 
     def size(self, width_key: str, height_key: str) -> Size:
         return round(self.number(width_key)), round(self.number(height_key))

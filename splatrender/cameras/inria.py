@@ -2,8 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
-from itertools import chain, pairwise
+from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from statistics import mode
 from typing import Any
@@ -12,27 +12,33 @@ from splatrender.camera import Camera, Shot, centre
 from splatrender.cameras.file import CameraFile, Fields, each, located
 
 TRAINER_NEAR = 0.2  # Inria's and STG's rasterizers never drew anything nearer
+IDENTITY = ("img_name", "position", "rotation", "width", "height", "fx", "fy")
 
 
 def read(document: list, path: Path) -> CameraFile:
-    entries = each(document, "camera", lambda entry: (entry, _shot(entry)))
-    timed = all("time" in entry for entry, _ in entries)
-    shots, repeats = [shot for _, shot in entries], 1
-    has_following = all("following" in entry for entry, _ in entries)
-    if has_following:
-        shots = _followed(entries)
-    elif not any("time" in entry for entry, _ in entries):
-        shots, repeats = _without_repeats(shots)
+    repeats: Counter[str] = Counter()
+
+    def unless_repeated(entry: Fields) -> tuple[Fields, Shot] | None:
+        """STG lists each named camera once per frame of its clip. Our own files have times."""
+        if "img_name" in entry and "time" not in entry:
+            identity = repr([entry.values.get(key) for key in IDENTITY])
+            repeats[identity] += 1
+            if repeats[identity] > 1:
+                return None
+        return entry, _shot(entry)
+
+    entries = list(filter(None, each(document, "camera", unless_repeated)))
     first = entries[0][0]
+    has_following = all("following" in entry for entry, _ in entries)
     return CameraFile(
-        shots,
+        _followed(entries) if has_following else [shot for _, shot in entries],
         "cameras.json",
         training=not has_following,
-        timed=timed,
+        timed=all("time" in entry for entry, _ in entries),
         has_near=True,
         has_following=has_following,
         fps=first.positive("fps") if "fps" in first else None,
-        repeats=repeats,
+        repeats=mode(repeats.values() or [1]),
     )
 
 
@@ -55,7 +61,7 @@ def _shot(entry: Fields) -> Shot:
 
 
 def _followed(entries: list[tuple[Fields, Shot]]) -> list[Shot]:
-    """ "following" is "next" for the next entry, or else the keys that change within one frame."""
+    """Each "following" holds the keys that change within one frame, or "next" for the next entry."""
     shots = []
     for index, (entry, shot) in enumerate(entries):
         if entry.get("following") == "next":
@@ -67,23 +73,13 @@ def _followed(entries: list[tuple[Fields, Shot]]) -> list[Shot]:
     return shots
 
 
-def _without_repeats(shots: list[Shot]) -> tuple[list[Shot], int]:
-    """STG lists each named camera once per frame of its clip."""
-    keys = [(shot.camera.name or row, shot.camera.position.tobytes(), shot.camera.world_from_camera.tobytes(),
-             shot.camera.focal) for row, shot in enumerate(shots)]  # fmt: skip
-    return list(dict(zip(keys, shots, strict=True)).values()), mode(Counter(keys).values())
-
-
-def cameras_json(shots: Iterable[Shot], *, fps: float | None = None) -> str:
+def cameras_json(shots: Sequence[Shot], *, fps: float | None = None) -> str:
     """The shots as a `cameras.json`, one a line, that reads back exactly."""
     lines = []
-    described = ((shot, _entry(shot)) for shot in shots)
-    for index, (this, after) in enumerate(pairwise(chain(described, [None]))):
-        assert this is not None
-        shot, entry = this
-        later = _entry(shot.following or shot)
+    for index, (shot, after) in enumerate(zip_longest(shots, shots[1:])):
+        entry, later = _entry(shot), _entry(shot.following or shot)
         changes = {key: value for key, value in later.items() if value != entry.get(key)}
-        following = "next" if after and later == after[1] else changes
+        following = "next" if after and later == _entry(after) else changes
         head = {"id": index, "img_name": shot.camera.name or f"{index:04d}"}
         rate = {"fps": float(fps)} if fps else {}
         lines.append(json.dumps(head | entry | rate | {"following": following}))
