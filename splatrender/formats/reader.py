@@ -1,0 +1,98 @@
+"""What a reader is given, what it returns, and the arithmetic that several formats share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import isfinite
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from splatrender.errors import UsageError
+from splatrender.formats.axes import Axes
+from splatrender.limits import MAX_FRAMES
+from splatrender.scene import DecoderForm, Scene
+
+SH_C0 = 0.28209479177387814
+SH_COEFFICIENTS = (0, 3, 8, 15, 24)  # beyond the first, by degree
+DEGREE_4_NOTE = "its spherical harmonics of degree 4 are left out"
+FETCH_AGAIN = "copy, download or export it again"
+
+
+class Unreadable(Exception):
+    """What is wrong with a file and what to do. Whoever opened the file adds its name."""
+
+
+def damaged(what: str) -> Unreadable:
+    return Unreadable(f"the file is damaged ({what}); {FETCH_AGAIN}")
+
+
+def cut_off(what: str) -> Unreadable:
+    return Unreadable(f"the file is cut off ({what}); {FETCH_AGAIN}")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user says about a file, over what the file says itself."""
+
+    spz_axes: str | None = None
+    antialias: bool | None = None
+    low_pass: float | None = None
+    decoder: DecoderForm | None = None
+    duration: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.spz_axes is not None:
+            Axes(self.spz_axes)
+        if self.low_pass is not None and not (isfinite(self.low_pass) and self.low_pass >= 0):
+            raise UsageError(f"--low-pass is {self.low_pass}; give 0 or more square pixels, such as 0.3")
+        if self.decoder not in (None, *get_args(DecoderForm)):
+            raise UsageError(f"--decoder is {self.decoder!r}; give one of {', '.join(get_args(DecoderForm))}")
+        if self.duration is not None and not is_frame_count(self.duration):
+            raise UsageError(f"--duration is {self.duration}; give a number of frames, 1 to {MAX_FRAMES:,}")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """An opened file. `decode` turns any run of its rows, even an empty one, into a small scene.
+
+    It is called from several threads. Its arrays may be views, of any float type, and hold NaN.
+    """
+
+    count: int
+    decode: Callable[[slice], Scene]
+    padded: bool = False  # whether rows of opacity 0 are filler, not splats
+
+
+def is_frame_count(value: object) -> bool:
+    return isinstance(value, int | np.integer) and bool(1 <= value <= MAX_FRAMES)
+
+
+def read_records(path: Path, offset: int, dtype: np.dtype, rows: slice) -> np.ndarray:
+    """Some rows of the array at `offset`. They are read, not mapped, so they leave memory when done with."""
+    records = np.empty(rows.stop - rows.start, dtype)
+    with path.open("rb") as stream:
+        stream.seek(offset + rows.start * dtype.itemsize)
+        if stream.readinto(records.view(np.uint8).data) < records.nbytes:
+            raise cut_off("it shrank while it was read")
+    return records
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits))
+
+
+def fractions(values: np.ndarray, bits: int = 8) -> np.ndarray:
+    """Unsigned integers as float32 from 0 to 1."""
+    return np.divide(values, (1 << bits) - 1, dtype=np.float32)
+
+
+_SLOTS = np.array([[3, 0, 1, 2], [0, 3, 1, 2], [0, 1, 3, 2], [0, 1, 2, 3]])
+
+
+def from_smallest_three(three: np.ndarray, omitted: np.ndarray) -> np.ndarray:
+    """(N, 4) unit quaternions from their (3, N) smallest components and the index of the largest."""
+    count = len(omitted)
+    largest = np.sqrt(np.maximum(0, 1 - (three * three).sum(axis=0, keepdims=True)))
+    places = (_SLOTS * count).take(omitted, axis=0) + np.arange(count)[:, None]
+    return np.concatenate([three, largest]).take(places)

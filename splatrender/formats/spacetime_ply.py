@@ -1,0 +1,79 @@
+"""The PLY of Spacetime Gaussians: Lite, with RGB, and Full, with nine features and a decoder."""
+
+from pathlib import Path
+from typing import cast, get_args
+
+import numpy as np
+
+from splatrender.formats.file import File
+from splatrender.formats.reader import Options, Rows, Unreadable, is_frame_count, sigmoid
+from splatrender.formats.training import beside, read_config
+from splatrender.formats.weights import read_weights
+from splatrender.limits import MAX_FRAMES
+from splatrender.scene import Clip, Decoder, DecoderForm, Motion, Scene
+
+_RGB = [f"f_dc_{index}" for index in range(3)]
+_FEATURES = [f"f_dc_{index}" for index in range(6)] + [f"f_t_{index}" for index in range(3)]
+
+
+def read(file: File, options: Options) -> Rows:
+    columns = file.ply.columns()
+    config_path = beside(file.path, "cfg_args")
+    config = read_config(config_path)
+    frames, cameras_path = _frames(file, options.duration or config.get("duration"))
+    decoder, weights_path, notes = None, None, []
+    if file.has("f_t_0") or file.has("f_dc_5"):
+        form = options.decoder or config.get("rgbfunction")
+        if form not in get_args(DecoderForm):
+            form = "sandwich"
+            notes.append(
+                "no cfg_args names its decoder, so it is taken to be sandwich; --decoder changes that"
+            )
+        weights_path = _weights_path(file)
+        try:
+            decoder = Decoder(cast(DecoderForm, form), *read_weights(weights_path))
+        except Unreadable as error:
+            raise Unreadable(f"{weights_path.name}: {error}") from None
+
+    def decode(rows: slice) -> Scene:
+        block = columns(rows)
+        return Scene(
+            means=block.stack("xyz"),
+            scales=np.exp(block.numbered("scale", 3)),
+            rotations=block.numbered("rot", 4),
+            opacities=sigmoid(block["opacity"]),
+            colours=block.stack(_FEATURES if decoder else _RGB),
+            motion=Motion(
+                peak_times=block["trbf_center"],
+                lifetimes=np.exp(block["trbf_scale"]),
+                paths=block.numbered("motion", 9).reshape(-1, 3, 3),
+                spins=block.numbered("omega", 4),
+            ),
+            decoder=decoder,
+            clamp_colours=False,
+            clip=Clip(frames),
+            format="STG Full PLY" if decoder else "STG Lite PLY",
+            sources=tuple(path for path in (weights_path, config_path, cameras_path) if path),
+            notes=tuple(notes),
+        )
+
+    return Rows(file.ply.count, decode)
+
+
+def _frames(file: File, duration: object) -> tuple[int, Path | None]:
+    """The clip's length, and the camera file that told it, if one did."""
+    if duration is None:
+        return Clip().frames, None
+    if not is_frame_count(duration):
+        raise Unreadable(f"the duration in its cfg_args is not 1 to {MAX_FRAMES:,} frames; give --duration")
+    return cast(int, duration), None
+
+
+def _weights_path(file: File) -> Path:
+    paths = [file.path.with_name(file.plain_name.stem + suffix) for suffix in (".pt", ".PT")]
+    if found := next(filter(Path.is_file, paths), None):
+        return found
+    raise Unreadable(
+        f"this STG Full model has no colours without its decoder's weights; put {paths[0].name}, "
+        "which the trainer saved with it, in the same folder"
+    )

@@ -1,0 +1,82 @@
+"""Several files played one after another: Spacetime Gaussians clips, or one static scene per frame."""
+
+import threading
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import accumulate
+from pathlib import Path
+
+from splatrender.scene import Clip, Scene
+
+AHEAD = 2  # scenes loaded before they are asked for
+SAMPLES = 5
+ROUNDING = 1e-3  # a time within this many frames of a frame is that frame's
+
+
+class Timeline:
+    """Scenes that share one clip, whose time runs from 0 to 1 over them all. Only a few are in memory.
+
+    `read(index)` loads one scene, `frames` is how long each lasts, and `first` is scene 0.
+    """
+
+    dynamic = True
+
+    def __init__(
+        self,
+        read: Callable[[int], Scene],
+        frames: Sequence[int],
+        first: Scene,
+        sources: tuple[Path, ...] = (),
+        notes: tuple[str, ...] = (),
+    ) -> None:
+        self.count = len(frames)
+        self.clip = Clip(sum(frames))
+        self.format = f"{self.count} {'clips' if first.dynamic else 'frames'} of {first.format}"
+        self.sources = tuple(dict.fromkeys(sources + first.sources))
+        self.up = first.up
+        self.notes = notes + first.notes
+        self._read = read
+        self._starts = [0, *accumulate(frames)]
+        self._end = first.clip.end if first.clip else 0.0
+        self._loader = ThreadPoolExecutor(AHEAD, "timeline")
+        self._lock = threading.Lock()
+        self._loads: dict[int, Future[Scene]] = {0: Future()}
+        self._loads[0].set_result(first)
+        self._latest = -1
+
+    def locate(self, time: float) -> tuple[int, float]:
+        """Which scene shows at `time`, and that scene's own time."""
+        frame = time * self.clip.frames
+        if abs(frame - round(frame)) < ROUNDING:
+            frame = round(frame)
+        index = bisect_right(self._starts, frame, 1, self.count) - 1
+        start, stop = self._starts[index : index + 2]
+        return index, self._end * (frame - start) / (stop - start)
+
+    def scene(self, index: int) -> Scene:
+        """One scene. Those likely to follow start loading, and all others but the last one are let go."""
+        index = range(self.count)[index]
+        with self._lock:
+            if index != self._latest:
+                step = max(1, index - self._latest) if self._latest >= 0 else 1
+                wanted = range(index, self.count, step)[: 1 + AHEAD]
+                for stale in self._loads.keys() - {self._latest, *wanted}:
+                    del self._loads[stale]
+                for each in wanted:
+                    if each not in self._loads:
+                        self._loads[each] = self._loader.submit(self._read, each)
+                self._latest = index
+            load = self._loads[index]
+        return load.result()
+
+    def samples(self) -> list[Scene]:
+        """A few scenes from first to last, without the empty ones unless all are."""
+        indices = sorted({round(i * (self.count - 1) / (SAMPLES - 1)) for i in range(SAMPLES)})
+        scenes = [self.scene(0), *self._loader.map(self._read, indices[1:])]
+        return [scene for scene in scenes if len(scene)] or scenes
+
+
+def samples(scene: Scene | Timeline) -> list[Scene]:
+    """A few scenes that stand for the whole, so that it can be framed once."""
+    return scene.samples() if isinstance(scene, Timeline) else [scene]
