@@ -1,7 +1,9 @@
 """The choices that shape a render. Imports nothing heavy, so that the command line can list them."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self, get_args
+
+from splatrender.errors import UsageError
 
 Variant = Literal["auto", "gpu", "radix8", "radix11", "comparison", "packed"]
 Rasterizer = Literal["auto", "tiles", "quads"]
@@ -31,3 +33,24 @@ class Settings:
     pixel_format: PixelFormat = "uint8"
     depth: bool = False
     sampling: Sampling = Sampling()
+
+    def __post_init__(self) -> None:
+        for name, kind in ("variant", Variant), ("rasterizer", Rasterizer), ("pixel_format", PixelFormat):
+            if getattr(self, name) not in get_args(kind):
+                raise UsageError(
+                    f"unknown {name} {getattr(self, name)!r}; use one of {', '.join(get_args(kind))}"
+                )
+        if self.background is not None and not (
+            len(self.background) == 3 and all(0 <= c <= 1 for c in self.background)
+        ):
+            raise UsageError(
+                f"the background must be three numbers from 0 to 1, or None, not {self.background!r}"
+            )
+
+    def chosen_for(self, software: bool) -> Self:
+        """With each `auto` replaced by what is fastest on that kind of adapter."""
+        return replace(
+            self,
+            variant=("packed" if software else "gpu") if self.variant == "auto" else self.variant,
+            rasterizer="tiles" if self.rasterizer == "auto" else self.rasterizer,
+        )

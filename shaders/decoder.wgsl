@@ -1,0 +1,17 @@
+// The small network that turns the nine blended channels of Spacetime Gaussians (Full) into a colour.
+
+#include lenses
+
+@group(0) @binding(10) var<uniform> network: array<Neuron, 6>;
+
+fn decoded(base: vec3f, steady: vec3f, timed: vec3f, pixel: vec2f, view: u32) -> vec3f {
+    let ray = views[view].world_from_camera * ray_through(pixel, view);
+    var colour = base;
+    for (var index = 0u; index < 6u; index++) {
+        let neuron = network[index];
+        let features = dot(neuron.steady, steady) + dot(neuron.timed, timed);
+        let sight = dot(neuron.position, views[view].position) + dot(neuron.ray, ray);
+        colour += neuron.output * max(features + sight, 0.0);
+    }
+    return select(colour, 1.0 / (1.0 + exp(-max(colour, vec3(-80.0)))), DECODER == SIGMOID_DECODER);
+}

@@ -1,0 +1,89 @@
+"""What every stage works on: one region of the image, seen from several views at once."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Any
+
+from splatrender.gpu.kernels import Constants, Kernel, kernel
+from splatrender.gpu.layouts import BATCH, TOTAL, VIEW, round_up
+from splatrender.gpu.regions import CANVAS_PIXEL_BYTES, MAX_CELLS_ACROSS, TILE_SIDE, Region
+from splatrender.gpu.upload import UploadedScene
+from splatrender.gpu.views import lens_constants, packed_views
+from splatrender.gpu.workspace import Resource, Slice, Workspace
+from splatrender.sampling import Sample
+
+MAX_VIEWS = 16
+
+
+def record_bytes(layers: int) -> int:
+    """The size of a `Record` in splat.wgsl."""
+    return round_up(24 + 8 * layers, 16)
+
+
+class Batch:
+    """The buffers that stages hand to one another. Each holds the first view's elements, then the next's."""
+
+    def __init__(
+        self, space: Workspace, scene: UploadedScene, samples: Sequence[Sample], region: Region, depth: bool
+    ) -> None:
+        self.space, self.gpu, self.scene, self.region = space, space.gpu, scene, region
+        self.views = len(samples)
+        self.layers = scene.colour_layers + depth
+        self.record_bytes = record_bytes(self.layers)
+        self.depths = self.per_splat("depths", 4)
+        self.boxes = self.per_splat("boxes", 4)
+        self.order = self.per_splat("order", 4)
+        self.visible = space.buffer("visible", self.views * TOTAL.size)
+        self._constants = {
+            **scene.constants,
+            **lens_constants(samples[0].camera),
+            "MAX_VIEWS": MAX_VIEWS,
+            "MAX_CELLS_ACROSS": MAX_CELLS_ACROSS,
+            "TILE_SIDE": TILE_SIDE,
+            "LAYERS": self.layers,
+            "DEPTH": depth,
+        }
+        self._uniforms: dict[str, Any] = {
+            "batch": space.buffer("batch", BATCH.size, "UNIFORM|COPY_DST"),
+            "views": space.buffer("views", MAX_VIEWS * VIEW.size, "UNIFORM|COPY_DST"),
+        }
+        description = BATCH(
+            image=samples[0].camera.size,
+            corner=region.corner,
+            region=region.size,
+            canvas=region.canvas,
+            cells=region.cells,
+            log2_cell_side=region.cell_side.bit_length() - 1,
+            views=self.views,
+            layers=self.layers,
+            splats=scene.count,
+            low_pass=scene.low_pass,
+        )
+        space.write(self._uniforms["batch"], description)
+        space.write(self._uniforms["views"], packed_views(samples, scene.origin).tobytes())
+
+    @property
+    def canvas(self) -> Slice:
+        pixels = self.views * self.layers * self.region.canvas_pixels
+        return self.space.buffer("canvas", pixels * CANVAS_PIXEL_BYTES)
+
+    def per_splat(self, name: str, size: int) -> Slice:
+        return self.space.buffer(name, self.views * max(self.scene.count, 1) * size)
+
+    def dispatch(
+        self, stage: str, name: str, groups: tuple[int, ...], constants: Constants, /, **resources: Resource
+    ) -> None:
+        """Run the entry point `name`, with `resources` bound by their names in its WGSL file."""
+        resources |= self._uniforms
+        self.space.dispatch(stage, self._kernel(name, constants, resources), groups, resources)
+
+    def draw(
+        self, stage: str, name: str, vertices: int, target: Any, attachment: Any, /, **resources: Resource
+    ) -> None:
+        resources |= self._uniforms
+        self.space.draw(stage, self._kernel(name, {}, resources, target), vertices, resources, attachment)
+
+    def _kernel(
+        self, name: str, constants: Constants, resources: dict[str, Resource], target: Any = None
+    ) -> Future[Kernel]:
+        return kernel(self.gpu, name, tuple(resources), {**self._constants, **constants}, target)

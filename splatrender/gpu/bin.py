@@ -1,0 +1,61 @@
+"""The third stage: a list, nearest first, of the splats that reach each cell."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from splatrender.gpu.batch import Batch
+from splatrender.gpu.gather import Slab
+from splatrender.gpu.layouts import ROOM, SPAN, TOTAL, pieces
+from splatrender.gpu.scan import Counts
+from splatrender.gpu.workspace import Resource
+
+BIN_BLOCK = 2048
+
+
+class Load(NamedTuple):
+    """How much work a slab is, or may be."""
+
+    entries: int  # in the lists of one view
+    longest: int  # in one list
+    pixels: int  # in the boxes of all views
+
+
+class Bins:
+    """Counting comes first, so that the lists are written only if they fit."""
+
+    def __init__(self, batch: Batch, slab: Slab) -> None:
+        self.batch, self.slab = batch, slab
+        self.counts = Counts(batch, "bin", max(pieces(slab.count, BIN_BLOCK), 1), batch.region.cell_count)
+        self.total_area = batch.space.buffer("total area", 4)
+        totals = batch.space.buffer("entries", batch.views * TOTAL.size)
+        self.reports = (totals, self.total_area)
+        batch.space.clear(self.total_area)
+        self._dispatch("bin.count_entries", total_area=self.total_area)
+        self.counts.scan(totals)
+
+    def load(self, totals: np.ndarray, total_area: np.ndarray) -> Load:
+        """What the bytes read from `reports` say."""
+        totals = totals.view(TOTAL.dtype)
+        pixels = total_area.view(np.uint32).item() * self.batch.region.cell_side**2
+        return Load(int(totals["sum"].max()), int(totals["largest"].max()), pixels)
+
+    def write(self, allowed: Load) -> None:
+        """Write the lists. If the slab's load is more than `allowed`, neither this nor blending does anything."""
+        self.room = ROOM(entries=allowed.entries, area=allowed.pixels // self.batch.region.cell_side**2)
+        self.lists = self.batch.space.buffer("lists", 4 * self.batch.views * allowed.entries)
+        self._dispatch("bin.write_entries", starts=self.counts.starts, room=self.room, lists=self.lists)
+
+    def _dispatch(self, name: str, **resources: Resource) -> None:
+        self.batch.dispatch(
+            "bin",
+            name,
+            (self.counts.blocks, self.batch.views),
+            {"BIN_BLOCK": BIN_BLOCK},
+            span=SPAN(first=self.slab.first, count=self.slab.count),
+            visible=self.batch.visible,
+            order=self.slab.order,
+            boxes=self.slab.boxes,
+            table=self.counts.table,
+            **resources,
+        )

@@ -1,0 +1,64 @@
+"""The sorted splats in slabs of depth, each of which fits one binding."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from splatrender.gpu.batch import Batch
+from splatrender.gpu.layouts import SPAN, pieces
+from splatrender.gpu.project import fits_one_binding, records_of, share
+from splatrender.gpu.workspace import Slice
+
+
+class Slab(NamedTuple):
+    """Places `first` to `first + count` of `order`, whose elements index `records` and `boxes`."""
+
+    order: Slice
+    records: Slice
+    boxes: Slice
+    first: int
+    count: int
+
+    def split(self, ways: int) -> list["Slab"]:
+        step = pieces(self.count, ways)
+        return [
+            self._replace(first=self.first + start, count=min(step, self.count - start))
+            for start in range(0, self.count, step)
+        ]
+
+
+def whole(batch: Batch, count: int) -> Slab:
+    return Slab(batch.order, batch.per_splat("records", batch.record_bytes), batch.boxes, 0, count)
+
+
+def slabs(batch: Batch, visible: int) -> Iterator[Slab]:
+    """Nearest first, and at least one. Each takes the place of the one before."""
+    if not visible:
+        yield _room_for(batch, 0)
+        return
+    if fits_one_binding(batch):
+        yield whole(batch, visible)
+        return
+    most = batch.scene.parts[0].count
+    for first in range(0, visible, most):
+        slab = _room_for(batch, min(most, visible - first))
+        for part in batch.scene.parts:
+            batch.dispatch(
+                "sort",
+                "gather.gather",
+                (pieces(slab.count, 256),),
+                {},
+                part=SPAN(first=part.first, count=part.count),
+                order=batch.order.part(4 * first, 4 * slab.count),
+                records=records_of(batch, part),
+                boxes=share(batch, batch.boxes, part, 4),
+                slab_order=slab.order,
+                slab_records=slab.records,
+                slab_boxes=slab.boxes,
+            )
+        yield slab
+
+
+def _room_for(batch: Batch, count: int) -> Slab:
+    order = batch.space.buffer("slab order", 4 * count)
+    records = batch.space.buffer("slab records", batch.record_bytes * max(count, 1))
+    return Slab(order, records, batch.space.buffer("slab boxes", 4 * count), 0, count)

@@ -1,0 +1,112 @@
+"""Run the stages, one batch after another."""
+
+from collections.abc import Sequence
+from time import perf_counter
+
+import numpy as np
+
+from splatrender.frame import Frame
+from splatrender.gpu.batch import MAX_VIEWS, Batch, record_bytes
+from splatrender.gpu.device import Gpu
+from splatrender.gpu.explain import probe
+from splatrender.gpu.layouts import TOTAL
+from splatrender.gpu.project import project
+from splatrender.gpu.rasterize import Rasterizer
+from splatrender.gpu.regions import CANVAS_PIXEL_BYTES, Region, regions
+from splatrender.gpu.resolve import Resolver
+from splatrender.gpu.sort import Sorter
+from splatrender.gpu.upload import UploadedScene
+from splatrender.gpu.workspace import Workspace
+from splatrender.sampling import Sample
+from splatrender.settings import Settings
+
+
+def views_per_batch(gpu: Gpu, scene: UploadedScene, size: tuple[int, int], settings: Settings) -> int:
+    layers = scene.colour_layers + settings.depth
+    region, *others = regions(gpu, size, layers)
+    if others or settings.rasterizer == "quads":
+        return 1
+    records, canvas = scene.count * record_bytes(layers), region.canvas_pixels * layers * CANVAS_PIXEL_BYTES
+    # Beside its record, a splat has a depth, a box, a place in the order, two pairs and a few list entries.
+    everything = records + scene.count * 40 + canvas * 3 // 2
+    return max(min(MAX_VIEWS, gpu.batch_bytes // everything, gpu.binding_bytes // max(records, canvas)), 1)
+
+
+class Painter:
+    """Draws on one thread, with buffers of its own. Several painters keep the device busy between them."""
+
+    def __init__(self, space: Workspace, settings: Settings) -> None:
+        self.space, self.settings = space, settings
+        self._sorter = Sorter(space, settings.variant)
+        self._rasterizer = Rasterizer(settings.rasterizer == "quads", hopeful=not space.gpu.software)
+        self._resolver = Resolver(settings)
+        self._scene: UploadedScene | None = None
+
+    def paint(self, scene: UploadedScene, samples: Sequence[Sample], fetch: bool) -> list[Frame]:
+        """A frame for each sample or, where frames are averages, one of them all."""
+        if scene is not self._scene:
+            self._scene = scene
+            self.space.forget_bindings()
+        size, resolver = samples[0].camera.size, self._resolver
+        frames = [resolver.blank(size) for _ in range(len(samples) // resolver.samples if fetch else 0)]
+        for region in regions(self.space.gpu, size, scene.colour_layers + self.settings.depth):
+            if not self._paint_region(scene, samples, region, frames, hopeful=True):
+                self._paint_region(scene, samples, region, frames, hopeful=False)
+        return frames
+
+    def order(self, scene: UploadedScene, sample: Sample) -> np.ndarray:
+        """The visible splats, nearest first."""
+        batch = Batch(self.space, scene, [sample], Region((0, 0), sample.camera.size), depth=False)
+        project(batch)
+        visible = self._sort_and_count(batch)
+        with self.space.read(batch.order) as (order,):
+            return order.view(np.uint32)[:visible].copy()
+
+    def probe(
+        self, scene: UploadedScene, sample: Sample, pixel: tuple[int, int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return probe(Batch(self.space, scene, [sample], Region(pixel, (1, 1)), depth=False))
+
+    def _paint_region(
+        self,
+        scene: UploadedScene,
+        samples: Sequence[Sample],
+        region: Region,
+        frames: list[Frame],
+        hopeful: bool,
+    ) -> bool:
+        """If `hopeful`, a batch may be drawn without waiting for counts. Returns whether all such fitted."""
+        sorter, rasterizer, resolver = self._sorter, self._rasterizer, self._resolver
+        step = views_per_batch(self.space.gpu, scene, samples[0].camera.size, self.settings)
+        for first in range(0, len(samples), step):
+            batch = Batch(self.space, scene, samples[first : first + step], region, self.settings.depth)
+            project(batch)
+            bins = None
+            if hopeful and rasterizer.may_fit(batch):
+                sorter.sort(batch)
+                bins = rasterizer.at_once(batch)
+            else:
+                rasterizer.in_steps(batch, self._sort_and_count(batch))
+            if resolver.samples > 1:
+                resolver.accumulate(batch, first)
+            outputs = resolver.resolve(batch) if first + step >= len(samples) else []
+
+            reports = [sorter.report, *bins.reports] if bins else []
+            with self.space.read(*reports, *(outputs if frames else [])) as data:
+                if bins and not (
+                    sorter.confirm(data[0]) and rasterizer.confirm(batch, bins.load(*data[1:3]))
+                ):
+                    return False
+                if outputs and frames:
+                    start = perf_counter()
+                    resolver.paste(frames, region, data[len(reports) :])
+                    self.space.add_time("readback", perf_counter() - start)
+        return True
+
+    def _sort_and_count(self, batch: Batch) -> int:
+        """Sort, wait, and return the most splats that any view sees."""
+        while True:
+            self._sorter.sort(batch)
+            with self.space.read(self._sorter.report, batch.visible) as (report, visible):
+                if self._sorter.confirm(report):
+                    return int(visible.view(TOTAL.dtype)["sum"].max())

@@ -1,0 +1,36 @@
+"""The first stage: every splat becomes a record, a depth and a box, for each view."""
+
+from splatrender.gpu.batch import Batch
+from splatrender.gpu.layouts import SPAN, pieces
+from splatrender.gpu.upload import Part
+from splatrender.gpu.workspace import Slice
+
+
+def fits_one_binding(batch: Batch) -> bool:
+    return batch.views * batch.scene.count * batch.record_bytes <= batch.gpu.binding_bytes
+
+
+def share(batch: Batch, buffer: Slice, part: Part, size: int) -> Slice:
+    """A buffer of `size` bytes a splat, from the part's first row in the first view to its last in the last."""
+    return buffer.part(part.first * size, ((batch.views - 1) * batch.scene.count + part.count) * size)
+
+
+def records_of(batch: Batch, part: Part) -> Slice:
+    if fits_one_binding(batch):
+        return share(batch, batch.per_splat("records", batch.record_bytes), part, batch.record_bytes)
+    return batch.space.buffer(f"records from {part.first}", part.count * batch.record_bytes)
+
+
+def project(batch: Batch) -> None:
+    for part in batch.scene.parts:
+        batch.dispatch(
+            "project",
+            "project.project",
+            (batch.views, pieces(part.count, 256)),
+            {},
+            span=SPAN(count=part.count),
+            **part.buffers,
+            records=records_of(batch, part),
+            depths=share(batch, batch.depths, part, 4),
+            boxes=share(batch, batch.boxes, part, 4),
+        )

@@ -1,0 +1,176 @@
+"""Shots to frames, in order, with several in flight."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import groupby, islice
+from queue import LifoQueue
+from typing import Self
+
+import numpy as np
+
+from splatrender.camera import Camera, Shot
+from splatrender.errors import UsageError
+from splatrender.explanation import Explanation
+from splatrender.frame import Frame
+from splatrender.gpu.device import Gpu, device_errors, open_gpu
+from splatrender.gpu.painter import Painter, views_per_batch
+from splatrender.gpu.upload import UploadedScene
+from splatrender.gpu.views import is_distorted
+from splatrender.gpu.workspace import Workspace
+from splatrender.sampling import Sample, count, samples
+from splatrender.scene import Scene
+from splatrender.settings import Colour, PixelFormat, Rasterizer, Sampling, Settings, Variant
+from splatrender.timeline import Timeline
+from splatrender.timings import Timings
+
+PAINTERS = 2
+POSTER_PIXELS = 1 << 26  # frames this large are drawn one at a time, to spare memory
+
+
+class Renderer:
+    """Draws one scene. Close it, or use it as a context manager, to free the device's memory.
+
+    `background` is RGB from 0 to 1, or None for transparent. `device` is an adapter's index or part of its
+    name. The time of each stage is added to `timings`.
+    """
+
+    def __init__(
+        self,
+        scene: Scene | Timeline,
+        *,
+        variant: Variant = "auto",
+        rasterizer: Rasterizer = "auto",
+        background: Colour | None = (0.0, 0.0, 0.0),
+        pixel_format: PixelFormat = "uint8",
+        depth: bool = False,
+        sampling: Sampling = Sampling(),  # noqa: B008
+        device: Gpu | int | str | None = None,
+        timings: Timings | None = None,
+    ) -> None:
+        settings = Settings(variant, rasterizer, background, pixel_format, depth, sampling)
+        self.scene = scene
+        self.gpu = device if isinstance(device, Gpu) else open_gpu(device)
+        self.settings = settings.chosen_for(software=self.gpu.software)
+        self._timings = timings
+        self._samples = count(sampling)
+        self._uploaded: tuple[Scene, UploadedScene] | None = None
+        self._threads = ThreadPoolExecutor(PAINTERS, "paint")
+        self._closed = False
+        # The last one back is the next one out, so that a lone frame allocates one set of buffers.
+        self._idle: LifoQueue[Painter] = LifoQueue()
+        with device_errors(self.gpu):
+            for _ in range(PAINTERS):
+                self._idle.put(Painter(Workspace(self.gpu, timings), self.settings))
+
+    def render(self, camera: Camera, time: float = 0.0) -> Frame:
+        [frame] = self.render_many([Shot(camera, time)])
+        return frame
+
+    def render_many(self, shots: Iterable[Shot | Camera]) -> Iterator[Frame]:
+        """A frame for each shot. Only a few batches are drawn ahead, so `shots` may be endless."""
+        return self._frames(shots, fetch=True)
+
+    def rehearse(self, shots: Iterable[Shot]) -> None:
+        """Draw the shots to the end, but leave the frames on the device. For measuring."""
+        list(self._frames(shots, fetch=False))
+
+    def order(self, camera: Camera, time: float = 0.0) -> np.ndarray:
+        """The indices of the visible splats, nearest first, as this renderer's variant sorts them."""
+        scene, time = self._locate(time)
+        with self._painter() as painter:
+            return painter.order(self._upload(scene), Sample(camera, time))
+
+    def explain(self, camera: Camera, pixel: tuple[int, int], time: float = 0.0) -> Explanation:
+        """The splats behind one pixel, as one sample of it sees them."""
+        if not all(0 <= at < side for at, side in zip(pixel, camera.size, strict=True)):
+            width, height = camera.size
+            raise UsageError(
+                f"pixel {pixel[0]},{pixel[1]} is outside the image; use 0,0 to {width - 1},{height - 1}"
+            )
+        scene, time = self._locate(time)
+        with self._painter() as painter:
+            indices, probes = painter.probe(self._upload(scene), Sample(camera, time), pixel)
+        return Explanation(
+            indices if scene.rows is None else scene.rows[indices],
+            *(probes[field].astype(float) for field in ("depth", "opacity", "alpha", "colour")),
+            self.settings.background,
+        )
+
+    def close(self) -> None:
+        self._closed = True
+        self._threads.shutdown(cancel_futures=True)
+        self._uploaded = None
+        self._idle = LifoQueue()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _frames(self, shots: Iterable[Shot | Camera], fetch: bool) -> Iterator[Frame]:
+        def paint(scene: UploadedScene, views: list[Sample]) -> list[Frame]:
+            with self._painter() as painter:
+                return painter.paint(scene, views, fetch)
+
+        in_flight: deque[Future[list[Frame]]] = deque()
+        for scene, views in self._tasks(shots):
+            in_flight.append(self._threads.submit(paint, scene, views))
+            width, height = views[0].camera.size
+            while len(in_flight) > (PAINTERS if width * height < POSTER_PIXELS else 0):
+                yield from in_flight.popleft().result()
+        while in_flight:
+            yield from in_flight.popleft().result()
+
+    def _tasks(self, shots: Iterable[Shot | Camera]) -> Iterator[tuple[UploadedScene, list[Sample]]]:
+        """Runs of shots that can share a batch or, where frames are averages, the samples of one shot."""
+
+        def kind(shot: Shot) -> tuple:
+            camera = shot.camera
+            return self._locate(shot.time)[0], camera.size, camera.projection, is_distorted(camera)
+
+        as_shots = (Shot(shot) if isinstance(shot, Camera) else shot for shot in shots)
+        for (scene, size, *_), alike in groupby(as_shots, kind):
+            if self.settings.pixel_format == "yuv420" and (size[0] % 2 or size[1] % 2):
+                raise UsageError(f"yuv420 needs an even size, not {size[0]}x{size[1]}")
+            uploaded = self._upload(scene)
+            most = 1 if self._samples > 1 else views_per_batch(self.gpu, uploaded, size, self.settings)
+            while run := list(islice(alike, most)):
+                yield uploaded, [sample for shot in run for sample in self._samples_of(shot)]
+
+    def _samples_of(self, shot: Shot) -> list[Sample]:
+        found = samples(shot, self.settings.sampling)
+        if not isinstance(self.scene, Timeline):
+            return found
+        # A shutter that is open across a join stays in the shot's own scene.
+        scene, time = self._locate(shot.time)
+        pace = self.scene.clip.frames * scene.clip.end / scene.clip.frames if scene.clip else 0
+        return [sample._replace(time=time + pace * (sample.time - shot.time)) for sample in found]
+
+    def _locate(self, time: float) -> tuple[Scene, float]:
+        if not np.isfinite(time):
+            raise UsageError(f"the time must be a finite number, not {time}")
+        if not isinstance(self.scene, Timeline):
+            return self.scene, time
+        index, time = self.scene.locate(time)
+        return self.scene.scene(index), time
+
+    def _upload(self, scene: Scene) -> UploadedScene:
+        if self._closed:
+            raise UsageError("this Renderer is closed; open another")
+        if not self._uploaded or self._uploaded[0] is not scene:
+            self._uploaded = None
+            with device_errors(self.gpu), (self._timings or Timings()).measure("upload"):
+                self._uploaded = scene, UploadedScene(self.gpu, scene)
+        return self._uploaded[1]
+
+    @contextmanager
+    def _painter(self) -> Iterator[Painter]:
+        painter = self._idle.get()
+        try:
+            with device_errors(self.gpu):
+                yield painter
+        finally:
+            self._idle.put(painter)

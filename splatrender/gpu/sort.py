@@ -1,0 +1,77 @@
+"""The second stage: each view's visible splats in order of depth, sorted on the device or by NumPy."""
+
+from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
+
+import numpy as np
+
+from splatrender.gpu.batch import MAX_VIEWS, Batch
+from splatrender.gpu.layouts import DIGIT, TOTAL, pieces
+from splatrender.gpu.scan import Counts
+from splatrender.gpu.workspace import Resource, Workspace
+from splatrender.settings import Variant
+from splatrender.sorting import SORTS, depth_keys
+
+DIGIT_BITS = 9
+# Three digits span depths up to 65,536 times the near plane's. The shader says when a view needs the fourth.
+USUAL_PASSES, ALL_PASSES = 3, 4
+PAIR_BYTES = 8
+SORT_BLOCK = 4096
+
+_threads = ThreadPoolExecutor(MAX_VIEWS, "sort")
+
+
+class Sorter:
+    def __init__(self, space: Workspace, variant: Variant) -> None:
+        self.variant = variant
+        self.report = space.buffer("unsorted", 4)
+        self._passes = USUAL_PASSES
+
+    def sort(self, batch: Batch) -> None:
+        if self.variant != "gpu":
+            self._on_host(batch, self.variant)
+        elif batch.views * batch.scene.count * PAIR_BYTES > batch.gpu.binding_bytes:
+            self._on_host(batch, "packed")
+        else:
+            self._on_device(batch)
+
+    def confirm(self, report: np.ndarray) -> bool:
+        """Whether the bytes read from `report` say that the order is complete. If not, the next will be."""
+        if report.any() and self._passes < ALL_PASSES:
+            self._passes = ALL_PASSES
+            return False
+        return True
+
+    def _on_device(self, batch: Batch) -> None:
+        constants = {"DIGIT_BITS": DIGIT_BITS, "SORT_BLOCK": SORT_BLOCK}
+        counts = Counts(batch, "sort", max(pieces(batch.scene.count, SORT_BLOCK), 1), 1 << DIGIT_BITS)
+        groups = (counts.blocks, batch.views)
+        source, destination = batch.per_splat("pairs", PAIR_BYTES), batch.per_splat("more pairs", PAIR_BYTES)
+        for number in range(self._passes):
+            shared: dict[str, Resource] = {
+                "digit": DIGIT(shift=number * DIGIT_BITS, is_last=number == self._passes - 1),
+                "depths": batch.depths,
+                "visible": batch.visible,
+                "source": source,
+                "table": counts.table,
+            }
+            batch.dispatch("sort", "sort.count_digits", groups, constants, **shared, unsorted=self.report)
+            counts.scan(batch.visible)
+            shared |= {"starts": counts.starts, "destination": destination, "order": batch.order}
+            batch.dispatch("sort", "sort.scatter", groups, constants, **shared)
+            source, destination = destination, source
+
+    def _on_host(self, batch: Batch, variant: Variant) -> None:
+        def sort_view(view: int, depths: np.ndarray) -> int:
+            start = perf_counter()
+            rows = np.flatnonzero(depths < np.inf).astype(np.uint32)
+            if len(rows):
+                order = rows.take(SORTS[variant](depth_keys(depths.take(rows))))
+                batch.space.write(batch.order.part(view * depths.nbytes, order.nbytes), order)
+            batch.space.add_time("sort", perf_counter() - start)
+            return len(rows)
+
+        with batch.space.read(batch.depths) as (data,):
+            depths = data.view(np.float32).reshape(batch.views, -1)[:, : batch.scene.count]
+            counts = list(_threads.map(sort_view, range(batch.views), depths))
+        batch.space.write(batch.visible, TOTAL.array(batch.views, sum=counts).tobytes())
