@@ -1,7 +1,7 @@
 """The one camera model: +X right, +Y down, +Z forward, and pixel centres at +0.5."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -43,7 +43,7 @@ class Camera:
     def __post_init__(self) -> None:
         # One memory layout, so that equal cameras round alike in every matrix product.
         axes = np.ascontiguousarray(self.world_from_camera, float)
-        vars(self).update(position=_vector("position", self.position), world_from_camera=axes)
+        vars(self).update(position=vector("position", self.position), world_from_camera=axes)
         check_size(self.size)
         _check_projection(self.projection)
         # The tolerance lets in a rotation that was typed with two decimals.
@@ -75,8 +75,8 @@ class Camera:
         The defaults are 1920x1080 and 50 degrees; a fisheye covers 180 degrees from top to bottom, and a
         panorama is 2160x1080. An orthographic view is as high as the perspective one is at the target.
         """
-        position, upward = _vector("eye", eye), _vector("up", up)
-        offset = _vector("target", target) - position
+        position, upward = vector("eye", eye), vector("up", up)
+        offset = vector("target", target) - position
         distance = math.hypot(*offset)
         if distance < 1 / LARGEST:
             raise UsageError(f"eye and target are the same point, {_listed(position)}; move one of them")
@@ -89,6 +89,15 @@ class Camera:
         return cls(position, axes_along(offset, upward), size, focal, centre(size), near, projection,
                    focus=distance)  # fmt: skip
 
+    @property
+    def fov_y_degrees(self) -> float:
+        """The angle from the top of the picture to its bottom, as `look_at` takes it."""
+        height = (
+            self.size[1] / self.focal[1] / ((self.focus or 1) if self.projection == "orthographic" else 1)
+        )
+        flat = self.projection in ("perspective", "orthographic")
+        return math.degrees(2 * math.atan(height / 2) if flat else height)
+
     def resized(self, size: Size) -> Self:
         """The same view from top to bottom at another size. A panorama keeps its width in view too."""
         check_size(size)
@@ -98,7 +107,7 @@ class Camera:
         across = size[0] / self.size[0] if self.projection == "equirectangular" else down
         (fx, fy), (cx, cy) = self.focal, self.principal
         principal = (size[0] / 2 + across * (cx - self.size[0] / 2), down * cy)
-        return replace(self, size=size, focal=(across * fx, down * fy), principal=principal)
+        return self.but(size=size, focal=(across * fx, down * fy), principal=principal)
 
     def but(self, **valid_fields: Any) -> Self:
         """Like `dataclasses.replace`, without the checks: for the many cameras along a path or a blur."""
@@ -170,11 +179,11 @@ def _check_projection(projection: str) -> None:
         raise UsageError(f"unknown projection {projection!r}; use one of {', '.join(get_args(Projection))}")
 
 
-def _vector(what: str, value: ArrayLike) -> np.ndarray:
-    vector = np.array(value, float)
-    if vector.shape != (3,) or not _finite(*vector.tolist()):
-        raise UsageError(f"{what} must be three finite numbers, not {_listed(vector.flat)}")
-    return vector
+def vector(what: str, value: ArrayLike) -> np.ndarray:
+    values = np.array(value, float)
+    if values.shape != (3,) or not _finite(*values.tolist()):
+        raise UsageError(f"{what} must be three finite numbers, not {_listed(values.flat)}")
+    return values
 
 
 def _finite(*numbers: float) -> bool:

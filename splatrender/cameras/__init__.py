@@ -2,6 +2,17 @@
 
 from splatrender.cameras.file import CameraFile
 from splatrender.cameras.inria import cameras_json
+from splatrender.cameras.plans import Plan, plan_animation, plan_still, plan_turntable
 from splatrender.cameras.reading import read_cameras
+from splatrender.cameras.viewpoint import Viewpoint
 
-__all__ = ["CameraFile", "cameras_json", "read_cameras"]
+__all__ = [
+    "CameraFile",
+    "Plan",
+    "Viewpoint",
+    "cameras_json",
+    "plan_animation",
+    "plan_still",
+    "plan_turntable",
+    "read_cameras",
+]

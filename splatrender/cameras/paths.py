@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 Path = Callable[[int], Camera]  # from a frame's number to its camera
 
+LARGEST_STEP = math.radians(50)  # views that differ by more are separate shots
+
 
 class Computed(Sequence[T]):
     """A sequence that takes no memory, however long it is."""
@@ -63,7 +65,7 @@ def hermite(ends: np.ndarray, tangents: np.ndarray, along: float) -> np.ndarray:
 
 
 def flight(views: Sequence[Camera], frames: int) -> Path:
-    """A Catmull-Rom spline from the first view to the last, with as many frames from each view to the next."""
+    """A Catmull-Rom spline from the first view to the last, taking equally long from each to the next."""
     last = len(views) - 1
 
     @lru_cache(maxsize=2)
@@ -110,37 +112,41 @@ def _lens_between(first: Camera, second: Camera, along: float) -> Camera:
     )
 
 
-def ahead(path: Path, frames: int, frame: int) -> Camera:
-    """The camera one frame later. At the end or before a cut, it carries on as it came."""
-    camera = path(frame)
-    if not _cut_after(path, frames, frame):
-        return path(frame + 1)
-    if _cut_after(path, frames, frame - 1):
-        return camera
-    before = path(frame - 1)
-    rotation = camera.world_from_camera @ np.linalg.inv(before.world_from_camera)
+def onward(path: Path, frames: int, frame: int) -> Camera:
+    """The camera one frame later on a path without cuts. After the last frame it carries on as it came."""
+    return path(frame + 1) if frame + 1 < frames else _carried_on(path(max(frame - 1, 0)), path(frame))
+
+
+def ahead(views: Sequence[Camera], index: int) -> Camera:
+    """The camera one frame later in a list of views. Before a cut it carries on as it came."""
+    if not _cut_after(views, index):
+        return views[index + 1]
+    return views[index] if _cut_after(views, index - 1) else _carried_on(views[index - 1], views[index])
+
+
+def _carried_on(before: Camera, camera: Camera) -> Camera:
+    rotation = turn(*axis_and_angle(camera.world_from_camera @ before.world_from_camera.T))
     position = camera.position + rotation @ (camera.position - before.position)
     return camera.but(position=position, world_from_camera=rotation @ camera.world_from_camera)
 
 
-def _cut_after(path: Path, frames: int, frame: int) -> bool:
-    """A cut is a change of lens, a sharp turn, or a step far longer than those on both sides of it."""
-    if not 0 <= frame < frames - 1:
+def _cut_after(views: Sequence[Camera], index: int) -> bool:
+    """A cut is a change of lens, a sharp turn, a leap, or a step far longer than those on both sides."""
+    if not 0 <= index < len(views) - 1:
         return True
-    first, second = path(frame), path(frame + 1)
+    first, second = views[index], views[index + 1]
     if (first.size, first.projection) != (second.size, second.projection):
         return True
-    move, angle = _step(first, second)
-    around = [_step(path(at), path(at + 1)) for at in (frame - 1, frame + 1) if 0 <= at < frames - 1]
-    distance = first.focus or math.inf
-    sudden = bool(around) and all(move / distance + angle > 5 * (m / distance + a) + 0.01 for m, a in around)
-    return sudden or angle > math.radians(50) or move > distance
+    change = _change(first, second)
+    around = [_change(views[at], views[at + 1]) for at in (index - 1, index + 1) if 0 <= at < len(views) - 1]
+    return change > LARGEST_STEP or change > 5 * max(around, default=math.inf) + 0.01
 
 
 @lru_cache(maxsize=8)
-def _step(first: Camera, second: Camera) -> tuple[float, float]:
-    """How far a camera moves, and how many radians it turns."""
-    return math.dist(first.position, second.position), axis_and_angle(_turn_between(first, second))[1]
+def _change(first: Camera, second: Camera) -> float:
+    """Roughly how many radians the view changes by, through turning or through moving."""
+    move = math.dist(first.position.tolist(), second.position.tolist()) / (first.focus or math.inf)
+    return max(move, axis_and_angle(_turn_between(first, second))[1])
 
 
 def _turn_between(first: Camera, second: Camera) -> np.ndarray:

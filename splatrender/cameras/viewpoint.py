@@ -1,0 +1,60 @@
+"""The camera flags, and how a chosen camera is written as flags again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from splatrender.camera import Size, Vector, check_distance, check_fov, check_size, vector
+from splatrender.errors import UsageError
+from splatrender.settings import Projection
+
+AXIS_NAMES = {
+    (1, 0, 0): "x", (0, 1, 0): "y", (0, 0, 1): "z", (-1, 0, 0): "-x", (0, -1, 0): "-y", (0, 0, -1): "-z",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """What the user said about the camera. Whatever is None is chosen for them."""
+
+    size: Size | None = None
+    cameras: str | Path | None = None
+    dataparser: str | Path | None = None
+    view: str | int | None = None
+    eye: Vector | None = None
+    target: Vector | None = None
+    up: Vector | None = None
+    fov: float | None = None  # degrees from top to bottom
+    near: float | None = None
+    projection: Projection | None = None
+
+    def __post_init__(self) -> None:
+        if (self.eye is not None or self.target is not None) and (self.cameras or self.view is not None):
+            other = "--cameras" if self.cameras else "--view"
+            raise UsageError(
+                f"--eye and --target place a camera by hand, and {other} takes one from a file; "
+                "drop them and pick a view with --view, or drop " + other
+            )
+        if self.dataparser and not self.cameras:
+            raise UsageError("--dataparser moves the poses of a camera file; give that file as --cameras")
+        for flag, value in (("--eye", self.eye), ("--target", self.target), ("--up", self.up)):
+            if value is not None:
+                vector(flag, value)
+        if self.up is not None and not any(self.up):
+            raise UsageError("--up is 0,0,0; give a direction, such as -y or 0,-1,0")
+        if self.size is not None:
+            check_size(self.size)
+        check_fov(self.fov, self.projection or "perspective")
+        check_distance("--near", self.near)
+
+    def as_flags(self) -> str:
+        """The flags that place a camera by hand, with every digit that they need."""
+        up = self.up and AXIS_NAMES.get(self.up, self.up)  # type: ignore[arg-type]
+        values = {"eye": self.eye, "target": self.target, "up": up, "fov": self.fov, "near": self.near,
+                  "projection": self.projection}  # fmt: skip
+        return " ".join(f"--{flag} {_spelled(value)}" for flag, value in values.items() if value is not None)
+
+
+def _spelled(value: str | float | Vector) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(_spelled, value))
+    return value if isinstance(value, str) else repr(float(value) + 0.0).removesuffix(".0")

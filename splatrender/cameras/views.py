@@ -1,0 +1,59 @@
+"""A camera file's views, with the flags and the scene applied to them."""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from splatrender.camera import Camera, Size, centre, default_size, focal_lengths
+from splatrender.cameras.file import CameraFile
+from splatrender.cameras.inria import TRAINER_NEAR
+from splatrender.cameras.subject import Subject
+from splatrender.cameras.viewpoint import Viewpoint
+from splatrender.errors import UsageError
+
+
+def pick(file: CameraFile, view: str | int) -> int:
+    """An exact name wins over an index, and an index over a name without its folder or extension."""
+    wanted, count = str(view), len(file.shots)
+    names = [shot.camera.name for shot in file.shots] if file.shots[0].camera.name else []
+    if isinstance(view, str) and wanted in names:
+        return names.index(wanted)
+    if wanted.isdecimal() and len(wanted) < 20 and int(wanted) < count:
+        return int(wanted)
+    short = PurePosixPath(wanted)
+    alike = [
+        i
+        for i, name in enumerate(map(PurePosixPath, names))
+        if {short.name, short.stem} & {name.name, name.stem}
+    ]
+    if len(alike) == 1:
+        return alike[0]
+    by_name = f" or a name such as {names[alike[0] if alike else 0]!r}" if names else ""
+    problem = f"{len(alike)} views are called {wanted!r}" if alike else f"there is no view {wanted!r}"
+    raise UsageError(f"{file.sources[0]}: {problem}; give --view an index from 0 to {count - 1}{by_name}")
+
+
+def near_plane(file: CameraFile, camera: Camera, subject: Subject) -> float:
+    if file.has_near:
+        return camera.near
+    return TRAINER_NEAR if file.training and subject.spacetime else subject.near
+
+
+def own_size(camera: Camera, viewpoint: Viewpoint) -> Size:
+    to_panorama = viewpoint.projection == "equirectangular" != camera.projection
+    return viewpoint.size or (default_size("equirectangular") if to_panorama else camera.size)
+
+
+def adapted(camera: Camera, file: CameraFile, viewpoint: Viewpoint, subject: Subject, size: Size) -> Camera:
+    """One of the file's cameras at `size`, with a near plane and a focus, and any lens that was asked for."""
+    focus = camera.focus or subject.distance_from(camera)
+    projection = viewpoint.projection or camera.projection
+    if projection != camera.projection or viewpoint.fov:
+        flat = {projection, camera.projection} <= {"perspective", "orthographic"}
+        fov = viewpoint.fov or (camera.but(focus=focus).fov_y_degrees if flat else None)
+        focal = focal_lengths(projection, size, fov, focus)
+        camera = replace(camera, size=size, focal=focal, principal=centre(size), projection=projection,
+                         radial=(), tangential=(0.0, 0.0))  # fmt: skip
+    elif not file.has_size:
+        focal = camera.focal[0] * max(size) / max(camera.size)
+        camera = camera.but(size=size, focal=(focal, focal), principal=centre(size))
+    return camera.resized(size).but(near=viewpoint.near or near_plane(file, camera, subject), focus=focus)
