@@ -1,4 +1,59 @@
 """What each file format and codec can hold."""
 
-CODECS = ("h264", "h265", "vp9", "av1", "prores")
+from dataclasses import dataclass, field
+from typing import Literal
+
+from splatrender.limits import MAX_IMAGE_SIDE
+from splatrender.settings import PixelFormat
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """An image format or a video codec."""
+
+    label: str
+    module: str  # the one in this package that encodes it
+    holds: Literal["picture", "animation", "either"]
+    alpha: bool = False
+    # What the renderer delivers for each --bit-depth. The first is the default.
+    pixel_formats: dict[int, PixelFormat] = field(default_factory=lambda: {8: "uint8"})
+    raw_depth: bool = False  # whether depth is stored as numbers instead of as a coloured preview
+    even: bool = False
+    smallest: int = 1
+    largest: tuple[int, int] = (MAX_IMAGE_SIDE, MAX_IMAGE_SIDE)
+    crf: int | None = None  # the default, for a codec that takes --crf and --preset
+    max_crf: int = 51
+
+
+PNG = Kind("PNG", "png", "picture", alpha=True, pixel_formats={8: "uint8", 16: "uint16"})
+JPEG = Kind("JPEG", "jpeg", "picture", largest=(65500, 65500))
+WEBP = Kind("WebP", "webp", "either", alpha=True, largest=(16383, 16383))
+EXR = Kind("EXR", "exr", "picture", alpha=True, pixel_formats={16: "float32", 32: "float32"}, raw_depth=True)
+NPY = Kind("NPY", "npy", "picture", raw_depth=True)
+GIF = Kind("GIF", "gif", "animation")
+
+_LARGEST_VIDEO = (16384, 8704)
+H264 = Kind("H.264", "video", "animation", even=True, largest=_LARGEST_VIDEO, crf=18)
+H265 = Kind("H.265", "video", "animation", even=True, smallest=16, largest=_LARGEST_VIDEO, crf=20)
+VP9 = Kind("VP9", "video", "animation", alpha=True, even=True, largest=_LARGEST_VIDEO, crf=24, max_crf=63)
+AV1 = Kind("AV1", "video", "animation", even=True, smallest=64, largest=_LARGEST_VIDEO, crf=24, max_crf=63)
+PRORES = Kind(
+    "ProRes",
+    "video",
+    "animation",
+    alpha=True,
+    pixel_formats={16: "uint16"},
+    even=True,
+    largest=_LARGEST_VIDEO,
+)
+
+IMAGES = {".png": PNG, ".jpg": JPEG, ".jpeg": JPEG, ".webp": WEBP, ".exr": EXR, ".npy": NPY, ".gif": GIF}
+VIDEOS = {"h264": H264, "h265": H265, "vp9": VP9, "av1": AV1, "prores": PRORES}
+CONTAINERS = {  # the first codec is the default
+    ".mp4": ("h264", "h265", "vp9", "av1"),
+    ".mov": ("prores", "h264", "h265"),
+    ".webm": ("vp9", "av1"),
+    ".mkv": ("h264", "h265", "vp9", "av1", "prores"),
+}
+CODECS = tuple(VIDEOS)
 PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow")

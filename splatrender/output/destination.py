@@ -1,0 +1,75 @@
+"""A target's files for one job: which of them to write, given what earlier jobs left in the folder."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from splatrender.errors import SplatError
+from splatrender.output import files, names
+from splatrender.output.record import Record
+from splatrender.output.target import Target
+
+_OTHER_JOBS = {
+    "record": "that no record here accounts for",
+    "version": "from another version of splatrender",
+    "scene": "of another scene",
+    "size": "of another size",
+    "cameras": "from other cameras or times",
+    "settings": "rendered with other settings",
+}
+
+
+class Destination:
+    """`identity` describes the job by the keys above, and is only asked for where there is a sequence."""
+
+    def __init__(
+        self, target: Target, view_names: Sequence[str], identity: Callable[[], dict[str, str]]
+    ) -> None:
+        self.target = target
+        self.paths = target.paths(view_names)  # by frame number
+        self.record = Record(target.path, identity()) if target.is_sequence else None
+        folder = target.path.parent
+        with files.explained(target.path):
+            self._present = set(os.listdir(folder)) if self.record and folder.is_dir() else set()  # noqa: PTH208
+
+    def paths_of(self, numbers: range) -> list[Path]:
+        """The files that these frames go into, each once."""
+        return self.paths[numbers.start : numbers.stop] if self.record else [self.target.path]
+
+    def finished(self, numbers: range) -> set[int]:
+        """Those of the frames that this same job has written. Refuses a folder with another job's frames."""
+        assert self.record
+        if (other := self._other_job()) and any(path.name in self._present for path in self.paths):
+            raise SplatError(
+                f"{self.target.path}: cannot resume, as the folder has frames {other}; "
+                "use another folder, or drop --resume to replace them"
+            )
+        return {number for number in numbers if self.record.holds(number, self.paths[number])}
+
+    def notes(self, numbers: range) -> list[str]:
+        """What will lie among the frames without belonging to them, after these are written."""
+        pattern, ours = self.target.path, {path.name for path in self.paths}
+        notes = []
+        if stale := names.numbered_like(pattern.name, sorted(self._present - ours)):
+            notes.append(
+                f"{pattern.parent}: {_listed(stale)} from an earlier, longer sequence; kept, but stale"
+            )
+        untouched = (path.name for number, path in enumerate(self.paths) if number not in numbers)
+        if (other := self._other_job()) and (mixed := [name for name in untouched if name in self._present]):
+            notes.append(f"{pattern.parent}: outside this range, {_listed(mixed)} {other}; kept, but stale")
+        return notes
+
+    def claim(self, numbers: range) -> None:
+        """Get the folder ready for these frames."""
+        files.remove_leftovers(self.paths_of(numbers))
+        if self.record:
+            self.record.claim()
+
+    def _other_job(self) -> str | None:
+        difference = self.record and self.record.difference()
+        return _OTHER_JOBS[difference] if difference else None
+
+
+def _listed(file_names: list[str]) -> str:
+    first, last = file_names[0], file_names[-1]
+    return f"1 frame ({first})" if first == last else f"{len(file_names):,} frames ({first} to {last})"

@@ -1,0 +1,61 @@
+"""The hidden file beside an image sequence that says which job wrote which frame. See docs/limits.md."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from isal.isal_zlib import crc32
+
+from splatrender.output.files import explained, write_file
+
+_VERSION = 1
+
+
+class Record:
+    """A line that describes the job, then a line for each frame. Several processes may add to it at once.
+
+    A lost or torn line only means that its frame is rendered again.
+    """
+
+    def __init__(self, pattern: Path, identity: dict[str, str]) -> None:
+        self.path = pattern.with_name(f".{pattern.name}.splatrender")
+        self._job = {"version": _VERSION, **identity}
+        self._header = json.dumps(self._job).encode()
+        self._lines = self._read()
+
+    def difference(self) -> str | None:
+        """In what way the folder's last job was another, if it was."""
+        try:
+            with self.path.open("rb") as file:
+                last = json.loads(file.readline(4096))
+            return next((key for key, value in self._job.items() if last[key] != value), None)
+        except (OSError, ValueError, LookupError, TypeError, RecursionError):
+            return "record"
+
+    def holds(self, number: int, path: Path) -> bool:
+        """Whether this job wrote the file, exactly as it now is, as that frame."""
+        return path.is_file() and self._line(number, path) in self._lines
+
+    def claim(self) -> None:
+        """Make this the folder's job, unless it is already."""
+        if self.difference():
+            write_file(self.path, self._header + b"\n")
+
+    def add(self, number: int, path: Path) -> None:
+        line = self._line(number, path)
+        if line not in self._lines:
+            with explained(self.path), self.path.open("ab") as file:
+                file.write(line + b"\n")
+
+    def _read(self) -> set[bytes]:
+        with suppress(OSError):
+            if not self.difference():
+                return set(self.path.read_bytes().splitlines())
+        return set()
+
+    def _line(self, number: int, path: Path) -> bytes:
+        checksum = crc32(self._header)  # so that another job's line never passes for one of ours
+        with explained(path), path.open("rb") as file:
+            while block := file.read(1 << 22):
+                checksum = crc32(block, checksum)
+        return b"%d %08x" % (number, checksum)
