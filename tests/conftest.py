@@ -11,3 +11,8 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the public test files (../shared) are not beside this checkout")
     return SHARED
+
+
+@pytest.fixture(params=["tiles", "quads"])
+def rasterizer(request):
+    return request.param
