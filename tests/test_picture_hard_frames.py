@@ -5,7 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import reference
-from pictures import assert_close, assert_matches_reference, axis_camera, cloud, draw, splats, tilted_camera
+from pictures import (
+    assert_close,
+    assert_matches_reference,
+    axis_camera,
+    cloud,
+    draw,
+    moving,
+    splats,
+    tilted_camera,
+)
 
 BLUE = (0.0, 0.25, 1.0)
 
@@ -27,6 +36,21 @@ def test_half_a_million_faint_splats_on_one_tile(rasterizer, crowded_tile):
     scene, camera, expected = crowded_tile
     assert expected[:, -1].min() > 0.02
     assert_close(draw(scene, camera, rasterizer=rasterizer).pixels, expected)
+
+
+def one_busy_pixel(decoder):
+    """Splats that all fall on one pixel, but for a few throughout the order that fall beside it."""
+    scene, camera = cloud(40_000, decoder=decoder), axis_camera((4, 4))
+    depths = np.linspace(2, 4, len(scene))
+    offsets = np.where(np.arange(len(scene)) % 200 == 199, -0.5, -1.5) * depths / 64
+    placed = splats(np.column_stack([offsets, offsets, depths]), scales=0, opacities=0.01)
+    return replace(moving(placed), colours=scene.colours, decoder=scene.decoder), camera
+
+
+@pytest.mark.parametrize("decoder", [None, "sandwichnoactss"])
+def test_no_splat_is_lost_from_a_long_list(decoder):
+    # Neighbouring pixels stay clear, so no early stop shortens the loop that lavapipe would cut silently.
+    assert_matches_reference(*one_busy_pixel(decoder), depth=bool(decoder), rasterizer="tiles")
 
 
 def veils(opacity):

@@ -1,4 +1,4 @@
-"""With a device's limits lowered, small frames are split as huge ones are, and must give the unsplit bytes."""
+"""With lowered limits, small frames are split as huge ones are, and must give the unsplit bytes."""
 
 from typing import get_args
 
