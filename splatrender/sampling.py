@@ -130,7 +130,9 @@ def _pattern(total: int, grid: int | None) -> tuple[np.ndarray, np.ndarray, np.n
     # A sunflower spiral gives each point an equal area of the disc.
     angles = index * GOLDEN_ANGLE
     lens = np.sqrt(instants)[:, None] / 2 * np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    lens -= lens.mean(axis=0)
+    # Centred, and stretched to the disc's own variance, so that few samples blur as far as many, every way.
+    scores, spreads, axes = np.linalg.svd(lens - lens.mean(axis=0), full_matrices=False)
+    lens = math.sqrt(total) / 4 * (scores * (spreads > 1e-9)) @ axes
     if grid is None:
         cells = np.stack([index, np.argsort(angles % math.tau)], axis=1)
         return instants, lens, (cells + 0.5) / total - 0.5

@@ -10,6 +10,7 @@ from typing import Any
 
 from splatrender.camera import Camera, Shot, centre
 from splatrender.cameras.file import CameraFile, Fields, each, located
+from splatrender.errors import SplatError
 
 TRAINER_NEAR = 0.2  # Inria's and STG's rasterizers never drew anything nearer
 IDENTITY = ("img_name", "position", "rotation", "width", "height", "fx", "fy")
@@ -29,12 +30,14 @@ def read(document: list, path: Path) -> CameraFile:
 
     entries = list(filter(None, each(document, "camera", unless_repeated)))
     first = entries[0][0]
+    if any(("time" in entry) != ("time" in first) for entry, _ in entries):
+        raise SplatError('only some cameras have a "time"; give one to all of them, or to none')
     has_following = all("following" in entry for entry, _ in entries)
     return CameraFile(
         _followed(entries) if has_following else [shot for _, shot in entries],
         "cameras.json",
         training=not has_following,
-        timed=all("time" in entry for entry, _ in entries),
+        timed="time" in first,
         has_near=True,
         has_following=has_following,
         fps=first.positive("fps") if "fps" in first else None,
@@ -68,7 +71,8 @@ def _followed(entries: list[tuple[Fields, Shot]]) -> list[Shot]:
             later = entries[min(index + 1, len(entries) - 1)][1]
         else:
             with located(f"camera {index}"):
-                later = _shot(Fields(entry.values | entry.section("following").values))
+                entry.section("following")  # only an object will do; its nulls remove keys
+                later = _shot(Fields(entry.values | entry.get("following")))
         shots.append(Shot(shot.camera, shot.time, later))
     return shots
 
@@ -78,7 +82,7 @@ def cameras_json(shots: Sequence[Shot], *, fps: float | None = None) -> str:
     lines = []
     for index, (shot, after) in enumerate(zip_longest(shots, shots[1:])):
         entry, later = _entry(shot), _entry(shot.following or shot)
-        changes = {key: value for key, value in later.items() if value != entry.get(key)}
+        changes = {key: later.get(key) for key in entry | later if later.get(key) != entry.get(key)}
         following = "next" if after and later == _entry(after) else changes
         head = {"id": index, "img_name": shot.camera.name or f"{index:04d}"}
         rate = {"fps": float(fps)} if fps else {}

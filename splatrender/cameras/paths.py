@@ -49,7 +49,8 @@ def orbit(start: Camera, target: np.ndarray, up: np.ndarray, sweep_degrees: floa
         if abs(sweep_degrees) >= 360:
             angle = sweep * phase / math.tau
         else:  # the way back falls between the frames of the way out, so that none is shown twice
-            angle = sweep / 2 * math.sin(phase + step / 4 * (1 - math.cos(phase)))
+            lead = 0 if frames % 2 else step / 4 * (1 - math.cos(phase))
+            angle = sweep / 2 * math.sin(phase + lead)
         rotation = turn(axis, angle)
         position = start.position + (rotation @ arm - arm)
         return start.but(position=position, world_from_camera=rotation @ start.world_from_camera)
