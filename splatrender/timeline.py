@@ -17,7 +17,7 @@ ROUNDING = 1e-3  # a time within this many frames of a frame is that frame's
 class Timeline:
     """Scenes that share one clip, whose time runs from 0 to 1 over them all. Only a few are in memory.
 
-    `read(index)` loads one scene, `frames` is how long each lasts, and `first` is scene 0.
+    `read(index)` loads one scene, and `clips` has each one's own clip: a single frame for a static scene.
     """
 
     dynamic = True
@@ -25,25 +25,25 @@ class Timeline:
     def __init__(
         self,
         read: Callable[[int], Scene],
-        frames: Sequence[int],
-        first: Scene,
+        clips: Sequence[Clip],
         sources: tuple[Path, ...] = (),
         notes: tuple[str, ...] = (),
     ) -> None:
-        self.count = len(frames)
-        self.clip = Clip(sum(frames))
+        first = read(0)
+        self.count = len(clips)
+        self.clip = Clip(sum(clip.frames for clip in clips))
         self.format = f"{self.count} {'clips' if first.dynamic else 'frames'} of {first.format}"
         self.sources = tuple(dict.fromkeys(sources + first.sources))
         self.up = first.up
         self.notes = notes + first.notes
         self._read = read
-        self._starts = [0, *accumulate(frames)]
-        self._end = first.clip.end if first.clip else 0.0
+        self._starts = [0, *accumulate(clip.frames for clip in clips)]
+        self._clips = clips
         self._loader = ThreadPoolExecutor(AHEAD, "timeline")
         self._lock = threading.Lock()
         self._loads: dict[int, Future[Scene]] = {0: Future()}
         self._loads[0].set_result(first)
-        self._latest = -1
+        self._latest, self._step = -1, 1
 
     def locate(self, time: float) -> tuple[int, float]:
         """Which scene shows at `time`, and that scene's own time."""
@@ -51,22 +51,22 @@ class Timeline:
         if abs(frame - round(frame)) < ROUNDING:
             frame = round(frame)
         index = bisect_right(self._starts, frame, 1, self.count) - 1
-        start, stop = self._starts[index : index + 2]
-        return index, self._end * (frame - start) / (stop - start)
+        clip = self._clips[index]
+        return index, clip.end * (frame - self._starts[index]) / clip.frames
 
     def scene(self, index: int) -> Scene:
         """One scene. Those likely to follow start loading, and all others but the last one are let go."""
         index = range(self.count)[index]
         with self._lock:
             if index != self._latest:
-                step = max(1, index - self._latest) if self._latest >= 0 else 1
-                wanted = range(index, self.count, step)[: 1 + AHEAD]
+                step = max(1, index - self._latest)  # a short video of a long timeline skips scenes
+                wanted = range(index, self.count, step if step == self._step else 1)[: 1 + AHEAD]
                 for stale in self._loads.keys() - {self._latest, *wanted}:
                     del self._loads[stale]
                 for each in wanted:
                     if each not in self._loads:
                         self._loads[each] = self._loader.submit(self._read, each)
-                self._latest = index
+                self._latest, self._step = index, step
             load = self._loads[index]
         return load.result()
 

@@ -1,16 +1,13 @@
-"""Read scene files."""
+"""Read scene files. `table.py` lists the formats."""
 
 from dataclasses import replace
-from importlib.resources import files
-from os import PathLike
-from pathlib import Path
+from os import PathLike, fspath
 
 from splatrender.cleaning import Cleaning
 from splatrender.errors import SplatError
-from splatrender.formats.assemble import assemble
-from splatrender.formats.file import File
-from splatrender.formats.reader import Options, Unreadable
-from splatrender.formats.table import recognise
+from splatrender.formats.finding import find
+from splatrender.formats.loading import explained, load_scene, load_timeline
+from splatrender.formats.reader import Options
 from splatrender.scene import DecoderForm, Scene
 from splatrender.timeline import Timeline
 
@@ -23,18 +20,21 @@ def load(
     low_pass: float | None = None,
     decoder: DecoderForm | None = None,
     duration: int | None = None,
-    cleaning: Cleaning = Cleaning(),
+    cleaning: Cleaning = Cleaning(),  # noqa: B008 (it is frozen)
 ) -> Scene | Timeline:
+    """The scene in a file or a training folder, or `"demo"`. A folder or glob of several is a timeline.
+
+    The options override what a file says. `spz_axes` is where an SPZ's +X, +Y and +Z point, such as "RUB";
+    `decoder` is the form of an STG Full model's network; `duration` is a clip's length in frames.
+    """
     options = Options(spz_axes, antialias, low_pass, decoder, duration)
-    path = Path(str(files("splatrender.scenes") / "demo.ply") if path == "demo" else path)
-    try:
-        file = File(path)
-        scene = assemble(recognise(file)(file, options), cleaning)
-    except (Unreadable, OSError) as error:
-        raise SplatError(f"{path}: {error}") from None
-    return replace(
-        scene,
-        sources=(path, *scene.sources),
-        antialias=scene.antialias if antialias is None else antialias,
-        low_pass=scene.low_pass if low_pass is None else low_pass,
-    )
+    with explained(fspath(path)):
+        paths = find(path)
+    if len(paths) > 1:
+        return load_timeline(paths, options, cleaning)
+    scene = load_scene(paths[0], options, cleaning)
+    if len(scene) == 0:
+        if scene.rows is not None and replace(cleaning, sh_degree=None) != Cleaning():
+            raise SplatError(f"{paths[0]}: the crop, opacity and scale options leave no splats; loosen them")
+        raise SplatError(f"{paths[0]}: it holds no splats that can be drawn; export it again")
+    return scene

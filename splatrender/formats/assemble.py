@@ -9,12 +9,11 @@ from typing import TypeVar
 import numpy as np
 
 from splatrender.cleaning import Cleaning
-from splatrender.formats.reader import Rows
+from splatrender.formats.reader import Rows, to_half
 from splatrender.scene import Motion, Scene
 
 BLOCK_ROWS = 8192
 THREADS = min(16, os.cpu_count() or 1)
-_HALF_MAX = float(np.finfo(np.float16).max)
 _STILL = ("means", "scales", "rotations", "opacities", "colours", "sh")
 
 Item = TypeVar("Item")
@@ -42,8 +41,7 @@ def assemble(rows: Rows, cleaning: Cleaning) -> Scene:
             sound = np.ones(len(block), bool)
             for name, values in _arrays(block).items():
                 _store(name, values, arrays[name][span], sound)
-            real = block.opacities != 0 if rows.padded else np.ones_like(sound)
-            return real & sound & cleaning.keeps(block), int(np.count_nonzero(real & ~sound))
+            return sound & cleaning.keeps(block), len(sound) - int(np.count_nonzero(sound))
 
     blocks = in_threads(fill, range(0, max(rows.count, 1), BLOCK_ROWS))
     kept = np.concatenate([mask for mask, _ in blocks])
@@ -78,7 +76,7 @@ def _store(name: str, values: np.ndarray, into: np.ndarray, sound: np.ndarray) -
         return
     if name == "sh":
         good = np.isfinite(values)
-        into[...] = values.clip(-_HALF_MAX, _HALF_MAX)
+        into[...] = to_half(values)
     else:
         into[...] = values
         good = ~np.isnan(into) if name == "lifetimes" else np.isfinite(into)

@@ -5,7 +5,7 @@ import numpy as np
 from splatrender.formats.file import File
 from splatrender.formats.marks import MIP_LOW_PASS, read_marks
 from splatrender.formats.ply import Columns, Ply
-from splatrender.formats.reader import DEGREE_4_NOTE, SH_C0, Options, Rows, Unreadable, sigmoid
+from splatrender.formats.reader import DEGREE_4_NOTE, OPACITY_NOTE, SH_C0, Options, Rows, Unreadable, sigmoid
 from splatrender.scene import Scene
 
 
@@ -23,18 +23,20 @@ class Splats:
     """How the properties of one PLY become static splats."""
 
     def __init__(self, ply: Ply) -> None:
-        self._sh_names, self._degree = ply.sh_names("vertex")
+        self._sh_names, degree = ply.sh_names("vertex")
         self._marks = read_marks(ply.comments)
         self._flat = "scale_2" not in ply.names
         self._filtered = "filter_3D" in ply.names
         self._rgb = "f_dc_0" not in ply.names and "red" in ply.names
         self._white = 255 if self._rgb and ply.dtype("vertex")["red"].kind != "f" else 1
         self._format = "2DGS PLY" if self._flat else "Mip-Splatting PLY" if self._filtered else "3DGS PLY"
+        self._linear = "opacity_linear" in ply.names
+        self._notes = (DEGREE_4_NOTE,) * (degree == 4) + (OPACITY_NOTE,) * self._linear
         if self._filtered:
             self._marks.update({"antialias": True, "low_pass": MIP_LOW_PASS})
 
     def decode(self, columns: Columns) -> Scene:
-        opacities = sigmoid(columns["opacity"])
+        opacities = columns["opacity_linear"].clip(0, 1) if self._linear else sigmoid(columns["opacity"])
         scales = np.exp(columns.numbered("scale", 2 if self._flat else 3))
         if self._filtered:  # widen each splat, and keep its mass
             widened = np.hypot(scales, columns.stack(["filter_3D"]))
@@ -50,10 +52,8 @@ class Splats:
             rotations=columns.numbered("rot", 4),
             opacities=opacities,
             colours=colours,
-            sh=columns.stack(self._sh_names).reshape(-1, len(self._sh_names) // 3, 3)
-            if self._degree
-            else None,
+            sh=columns.triples(self._sh_names) if self._sh_names else None,
             format=self._format,
-            notes=(DEGREE_4_NOTE,) if self._degree == 4 else (),
+            notes=self._notes,
             **self._marks,
         )

@@ -21,16 +21,16 @@ class Marks(TypedDict):
 
 def read_marks(comments: list[str]) -> Marks:
     """Case does not matter, and the last comment on a subject wins."""
-    marks = Marks(antialias=False, low_pass=0.3, up=None)
-    text = "\n".join(comments).lower()
-    for comment in text.split("\n"):
-        if mode := _ANTIALIAS.fullmatch(comment):
-            marks["antialias"] = mode[1] == "mip" or mode[2] == "1"
-            # splat-transform writes Brush's word for antialiased training of any kind.
-            marks["low_pass"] = MIP_LOW_PASS if mode[1] == "mip" and "splat-transform" not in text else 0.3
-        elif axis := _VERTICAL.fullmatch(comment):
-            marks["up"] = _up(axis[1], by_brush="brush" in text)
-    return marks
+    lines = [comment.lower() for comment in comments]
+    by_brush = any("brush" in line for line in lines)
+    antialias, up = False, None
+    for line in lines:
+        if mode := _ANTIALIAS.fullmatch(line):
+            antialias = mode[1] == "mip" or mode[2] == "1"
+        elif axis := _VERTICAL.fullmatch(line):
+            up = _up(axis[1], by_brush)
+    # splat-transform writes Brush's word, mip, for antialiased training of any kind.
+    return Marks(antialias=antialias, low_pass=MIP_LOW_PASS if antialias and by_brush else 0.3, up=up)
 
 
 def _up(axis: str, by_brush: bool) -> tuple[float, float, float] | None:

@@ -20,14 +20,14 @@ _ELEMENT = re.compile(r"(element\s+\S+)\s+(\S+)")
 
 
 class Columns:
-    """Some rows of an element, all as floats."""
+    """Some rows of an element, all as numbers of one kind."""
 
-    def __init__(self, records: np.ndarray, wide: bool = False) -> None:
-        names, self._kind = records.dtype.names or (), np.float64 if wide else np.float32
+    def __init__(self, records: np.ndarray, kind: type) -> None:
+        names = records.dtype.names or ()
         self._places = {name: place for place, name in enumerate(names)}
-        if records.dtype != (uniform := _uniform(names, self._kind)):
+        if records.dtype != (uniform := _uniform(names, kind)):
             records = records.astype(uniform)
-        self._table = records.view(self._kind).reshape(-1, len(names))
+        self._table: np.ndarray = records.view(kind).reshape(-1, len(names))
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.stack([name])[:, 0]
@@ -38,6 +38,9 @@ class Columns:
             return self._table.take([self._places[name] for name in names], axis=1, mode="wrap")
         except KeyError as name:
             raise Unreadable(f"the PLY lacks the property {name}; export it again with all of them") from None
+
+    def triples(self, names: list[str]) -> np.ndarray:
+        return self.stack(names).reshape(-1, len(names) // 3, 3)
 
     def numbered(self, prefix: str, count: int) -> np.ndarray:
         """`prefix_0`, `prefix_1` and so on, side by side."""
@@ -56,10 +59,12 @@ class Ply:
         self._start = end.end()
         header, counts, self.comments = _tidy(head[: self._start])
         self._layout = _parse(header)
-        self.counts = dict(zip((element.name for element in self._layout), counts, strict=True))
+        self.counts: dict[str, int] = dict(
+            zip((element.name for element in self._layout), counts, strict=True)
+        )
         self.count = self.counts.get("vertex", 0)
         self.names = self.properties("vertex")
-        check_count(self.count, self._size)
+        check_count(self.count)
         if not self._layout.text:
             self._check_length(windows_line_ends=end[1] == b"\r\n")
 
@@ -84,11 +89,11 @@ class Ply:
         offset = self._start + sum(self.counts[n] * self.dtype(n).itemsize for n in earlier if self.counts[n])
         return lambda rows: read_records(self._path, offset, dtype, rows)
 
-    def columns(self, element: str = "vertex") -> Callable[[slice], Columns]:
-        """Like `records`, as floats: float64 where positions are."""
+    def columns(self, element: str = "vertex", kind: type = np.float32) -> Callable[[slice], Columns]:
+        """Like `records`, as numbers of one kind: float64 wherever positions are."""
         records, dtype = self.records(element), self.dtype(element)
         wide = any(dtype[axis].itemsize == 8 for axis in "xyz" if axis in (dtype.names or ()))
-        return lambda rows: Columns(records(rows), wide)
+        return lambda rows: Columns(records(rows), np.float64 if wide else kind)
 
     def dtype(self, element: str) -> np.dtype:
         dtype: np.dtype = self._layout[element].dtype(self._layout.byte_order)

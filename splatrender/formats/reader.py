@@ -1,10 +1,11 @@
 """What a reader is given, what it returns, and the arithmetic that several formats share."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import isfinite
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from splatrender.scene import DecoderForm, Scene
 SH_C0 = 0.28209479177387814
 SH_COEFFICIENTS = (0, 3, 8, 15, 24)  # beyond the first, by degree
 DEGREE_4_NOTE = "its spherical harmonics of degree 4 are left out"
+OPACITY_NOTE = "its opacities above 1 are drawn as 1"
 FETCH_AGAIN = "copy, download or export it again"
 
 
@@ -61,7 +63,6 @@ class Rows:
 
     count: int
     decode: Callable[[slice], Scene]
-    padded: bool = False  # whether rows of opacity 0 are filler, not splats
 
 
 def is_frame_count(value: object) -> bool:
@@ -73,9 +74,22 @@ def read_records(path: Path, offset: int, dtype: np.dtype, rows: slice) -> np.nd
     records = np.empty(rows.stop - rows.start, dtype)
     with path.open("rb") as stream:
         stream.seek(offset + rows.start * dtype.itemsize)
-        if stream.readinto(records.view(np.uint8).data) < records.nbytes:
+        if stream.readinto(records.reshape(-1).view(np.uint8).data) < records.nbytes:
             raise cut_off("it shrank while it was read")
     return records
+
+
+def parse_json(data: bytes, what: str) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        raise damaged(f"{what} is not valid JSON") from None
+
+
+def to_half(values: np.ndarray) -> np.ndarray:
+    """As float16, where what is too large becomes the largest."""
+    largest = float(np.finfo(np.float16).max)
+    return values.clip(-largest, largest).astype(np.float16)
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

@@ -1,10 +1,12 @@
 """The PLY of Spacetime Gaussians: Lite, with RGB, and Full, with nine features and a decoder."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import cast, get_args
 
 import numpy as np
 
+from splatrender.errors import SplatError
 from splatrender.formats.file import File
 from splatrender.formats.reader import Options, Rows, Unreadable, is_frame_count, sigmoid
 from splatrender.formats.training import beside, read_config
@@ -63,6 +65,12 @@ def read(file: File, options: Options) -> Rows:
 def _frames(file: File, duration: object) -> tuple[int, Path | None]:
     """The clip's length, and the camera file that told it, if one did."""
     if duration is None:
+        from splatrender.cameras import read_cameras  # here, because cameras import the scene modules
+
+        path = beside(file.path, "cameras.json")
+        with suppress(SplatError):  # whoever uses those cameras says what is wrong with them
+            if path and (repeats := read_cameras(path).repeats) > 1:
+                return repeats, path
         return Clip().frames, None
     if not is_frame_count(duration):
         raise Unreadable(f"the duration in its cfg_args is not 1 to {MAX_FRAMES:,} frames; give --duration")

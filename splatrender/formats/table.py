@@ -1,22 +1,101 @@
-"""The formats that we know. To add one, write a reader and give it a row."""
+"""The files that we know, told apart by content. To add a format, write a reader and give it a row."""
 
 import re
 from collections.abc import Callable
 
-from splatrender.formats import gaussian_ply, spacetime_ply
+from splatrender.formats import (
+    compressed_ply,
+    freetime_ply,
+    gaussian_ply,
+    sog,
+    spacetime_ply,
+    splat,
+    splatv,
+    spz,
+)
 from splatrender.formats.file import File
-from splatrender.formats.reader import Options, Rows, Unreadable
+from splatrender.formats.reader import FETCH_AGAIN, Options, Rows, Unreadable
 
 Reader = Callable[[File, Options], Rows]
 
+SUFFIXES = (".ply", ".sog", ".spz", ".splat", ".splatv")  # what to look for in a folder
+_TIME_FIELD = re.compile(
+    r"t|ts|times?|timestamp|(log_)?duration|lifetime|lifespan|v[xyz]|scale_t|t_\w+|time_\w+"
+    r"|(trbf|motion|omega|velocity|vel|rot_r|f_t)_\w+",
+    re.IGNORECASE,
+)
+
+
+def _convert(what: str, name: str) -> str:
+    return f"this is {what}, which splatrender does not read; convert it: splat-transform {name} scene.ply"
+
+
+def _time_fields(file: File) -> str:
+    names = filter(_TIME_FIELD.fullmatch, file.ply.names) if file.has("scale_0") else ()
+    return ", ".join(list(names)[:4])
+
+
+# The first test that passes decides: a reader, or why the file is refused. {} stands for the test's result.
 FORMATS: list[tuple[Callable[[File], object], Reader | str]] = [
+    (lambda f: f.size == 0, f"the file is empty; {FETCH_AGAIN}"),
+    (
+        lambda f: f.text_starts(b"version https://git-lfs"),
+        "this is a Git LFS pointer, not the scene itself; run git lfs pull in its repository",
+    ),
+    (
+        lambda f: f.head.lstrip().lower().startswith((b"<!doctype", b"<html")),
+        "this is a web page, not a scene; download the file itself, through its raw link",
+    ),
     (lambda f: f.has("trbf_center"), spacetime_ply.read),
-    (lambda f: f.has("opacity", "scale_0"), gaussian_ply.read),
+    (lambda f: f.has("time", "log_duration"), freetime_ply.read),
+    (
+        _time_fields,
+        "this PLY changes over time in a layout that splatrender cannot play (it has {}); "
+        "export one PLY per frame and open their folder",
+    ),
+    (lambda f: f.has("packed_position"), compressed_ply.read),
+    (lambda f: f.has("scale_0") or f.has("rot_0"), gaussian_ply.read),
+    (
+        lambda f: f.is_ply and ("mesh" if f.ply.counts.get("face") else "point cloud"),
+        "this PLY is a {}, not Gaussian splats; open the trained model, such as "
+        "point_cloud/iteration_30000/point_cloud.ply",
+    ),
+    (lambda f: f.starts(spz.MAGIC), spz.read),
+    (lambda f: f.starts(splatv.MAGIC), splatv.read),
+    (lambda f: f.starts(b"glTF"), _convert("glTF", "scene.glb")),
+    (
+        lambda f: f.suffix == ".gltf",
+        "splatrender does not read glTF; save it as .glb, then run: splat-transform scene.glb scene.ply",
+    ),
+    (lambda f: f.suffix == ".ksplat", _convert("a .ksplat", "scene.ksplat")),
+    (lambda f: f.suffix in (".lcc", ".lcc2"), _convert("an LCC level-of-detail tree", "-L 0 scene.lcc")),
+    (
+        lambda f: f.plain_name.name.lower() == "lod-meta.json" or (f.is_json and b'"lodLevels"' in f.head),
+        _convert("a level-of-detail tree", "-L 0 lod-meta.json"),
+    ),
+    (
+        lambda f: f.suffix == ".tsog",
+        "this is a temporal SOG, which splatrender cannot play; export a folder of one file per frame",
+    ),
+    (
+        lambda f: f.suffix in (".pt", ".pth", ".ckpt") or (f.starts(b"PK") and b"/data.pkl" in f.head),
+        "this is a PyTorch checkpoint, which splatrender never runs; open the PLY that the trainer saved, "
+        "or export one (nerfstudio: ns-export gaussian-splat; gsplat: --save_ply)",
+    ),
+    (lambda f: f.starts(b"PK\3\4") or f.is_json, sog.read),
+    (lambda f: f.suffix == ".splat", splat.read),  # it has no magic number
+    (
+        lambda f: f.suffix in SUFFIXES and f.suffix,
+        f"it does not begin as a {{}} file does; {FETCH_AGAIN}",
+    ),
 ]
 
 
 def recognise(file: File) -> Reader:
-    for matches, reader in FORMATS:
-        if matches(file) and not isinstance(reader, str):
+    """The reader for a file."""
+    for test, reader in FORMATS:
+        if result := test(file):
+            if isinstance(reader, str):
+                raise Unreadable(reader.format(result))
             return reader
-    raise Unreadable("not a scene file that splatrender knows")
+    raise Unreadable(f"this is not a scene file that splatrender knows; give one of {', '.join(SUFFIXES)}")

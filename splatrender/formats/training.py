@@ -2,19 +2,18 @@
 
 import ast
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from splatrender.formats.reader import Unreadable
 from splatrender.formats.unpack import read_small
-from splatrender.limits import MAX_HEADER_BYTES
-
-_MAX_CONFIG_BYTES = MAX_HEADER_BYTES // 16  # Python's parser needs far more memory than its input
+from splatrender.limits import MAX_CONFIG_BYTES
 
 
 def beside(model: Path, name: str) -> Path | None:
     """The file of this name next to a model, or at the top of its training folder."""
-    folder = model.absolute().parent if ".." not in model.parts else model.parent.resolve()
-    folders = [folder, folder.parent.parent] if folder.name.startswith("iteration_") else [folder]
+    folder = model.parent if model.parent.name.startswith("iteration_") else model.parent.resolve()
+    folders = [folder, folder.absolute().parent.parent] if folder.name.startswith("iteration_") else [folder]
     return next((each / name for each in folders if (each / name).is_file()), None)
 
 
@@ -23,7 +22,7 @@ def read_config(path: Path | None) -> dict[str, object]:
     if path is None:
         return {}
     try:
-        call = ast.parse(read_small(path, _MAX_CONFIG_BYTES).strip(), mode="eval").body
+        call = ast.parse(read_small(path, MAX_CONFIG_BYTES).strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         call = None
     if not isinstance(call, ast.Call):
@@ -31,8 +30,22 @@ def read_config(path: Path | None) -> dict[str, object]:
     return {str(pair.arg): pair.value.value for pair in call.keywords if isinstance(pair.value, ast.Constant)}
 
 
-def first_frame(model: Path) -> int | None:
-    """The frame of the video at which a Spacetime Gaussians clip starts."""
-    source = read_config(beside(model, "cfg_args")).get("source_path")
-    found = re.search(r"colmap_(\d{1,9})[/\\]*$", source) if isinstance(source, str) else None
-    return int(found[1]) if found else None
+def first_frames(models: list[Path]) -> dict[Path, int]:
+    """The frame of the video at which each Spacetime Gaussians clip starts, if each has one of its own."""
+    starts = {}
+    for model in models:
+        if not (found := re.search(r"colmap_(\d{1,9})[/\\]*$", str(_setting(model, "source_path")))):
+            return {}
+        starts[model] = int(found[1])
+    return starts if len(set(starts.values())) == len(models) else {}
+
+
+def white_background(model: Path) -> bool:
+    return _setting(model, "white_background") is True
+
+
+def _setting(model: Path, key: str) -> object:
+    """A value that the model can do without, so that a broken `cfg_args` is no error."""
+    with suppress(Unreadable, OSError):
+        return read_config(beside(model, "cfg_args")).get(key)
+    return None

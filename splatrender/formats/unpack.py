@@ -5,15 +5,17 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from pathlib import Path
 
 from splatrender import limits
 from splatrender.formats.reader import Unreadable, cut_off, damaged
 
+GZIP_MAGIC = b"\x1f\x8b\x08"
 _BOMB = "as a decompression bomb does; if you trust it, convert it to a plain PLY"
 
 
-def check_count(splats: int, packed_bytes: int) -> None:
+def check_count(splats: int, packed_bytes: float = inf) -> None:
     """Refuse more splats than we accept, or than a file of this size can really describe."""
     if splats > limits.MAX_SPLATS:
         raise Unreadable(
@@ -62,7 +64,7 @@ def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: int) -
     # zipfile can bound what it unpacks only for these two methods.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.flag_bits & 1:
         raise Unreadable("its ZIP archive is encrypted or unusually compressed; unzip it and open the folder")
-    check_size(member.filename, member.file_size, limit)
+    check_size(repr(member.filename), member.file_size, limit)
     check_growth(member.file_size, member.compress_size)
     if member.header_offset < 0:
         raise zipfile.BadZipFile
@@ -72,10 +74,10 @@ def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: int) -
 
 def read_small(path: Path, limit: int) -> bytes:
     """A file that may hold `limit` bytes."""
-    check_size(path.name, path.stat().st_size, limit)
+    check_size(repr(path.name), path.stat().st_size, limit)
     return path.read_bytes()
 
 
 def check_size(name: str, size: int, limit: int) -> None:
     if size > limit:
-        raise damaged(f"{name!r} holds {size:,} bytes, where the limit is {limit:,}")
+        raise damaged(f"{name} holds {size:,} bytes, where the limit is {limit:,}")

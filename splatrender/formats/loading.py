@@ -1,0 +1,120 @@
+"""From one file to a scene, and from several to a timeline."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NoReturn
+
+from splatrender.cleaning import Cleaning
+from splatrender.errors import SplatError
+from splatrender.formats.assemble import assemble
+from splatrender.formats.file import File
+from splatrender.formats.finding import missing_numbers
+from splatrender.formats.reader import Options, Rows, Unreadable
+from splatrender.formats.table import recognise
+from splatrender.formats.training import first_frames, white_background
+from splatrender.formats.unpack import GZIP_MAGIC, gunzip
+from splatrender.scene import Clip, Scene
+from splatrender.timeline import Timeline
+
+
+@contextmanager
+def explained(path: object) -> Iterator[None]:
+    """Turn what goes wrong with a file into one line that names it."""
+    try:
+        yield
+    except Unreadable as error:
+        raise SplatError(f"{path}: {error}") from None
+    except OSError as error:
+        advice = (
+            "free some disk space" if error.errno == errno.ENOSPC else "check the file and its permissions"
+        )
+        raise SplatError(f"{error.filename or path}: {error.strerror or error}; {advice}") from None
+    except MemoryError:
+        raise SplatError(f"{path}: the scene does not fit in memory; try --sh-degree 0") from None
+
+
+def load_scene(path: Path, options: Options, cleaning: Cleaning) -> Scene:
+    with _opened(path, options) as rows:
+        scene = assemble(rows, cleaning)
+        notes = [*scene.notes, *_unused(options, scene)]
+        if white_background(path):
+            notes.append("it was trained on white; --background white shows it as its trainer did")
+    return replace(
+        scene,
+        sources=(path, *scene.sources),
+        antialias=scene.antialias if options.antialias is None else options.antialias,
+        low_pass=scene.low_pass if options.low_pass is None else options.low_pass,
+        notes=tuple(f"{path}: {note}" for note in notes),
+    )
+
+
+def load_timeline(paths: list[Path], options: Options, cleaning: Cleaning) -> Timeline:
+    """Several moving clips, or one static file for each frame."""
+    moving = _clip(paths[0], options) is not None
+    paths, clips, notes = _arrange_clips(paths, options) if moving else _arrange_frames(paths)
+
+    def read(index: int) -> Scene:
+        scene = load_scene(paths[index], options, cleaning)
+        return scene if scene.dynamic == moving else _mixed(paths[index])
+
+    return Timeline(read, clips, tuple(paths), tuple(notes))
+
+
+def _arrange_clips(paths: list[Path], options: Options) -> tuple[list[Path], list[Clip], list[str]]:
+    """Clips play in the order of their first frames, where they all tell them."""
+    clips = {path: _clip(path, options) or _mixed(path) for path in paths}
+    notes = []
+    if starts := first_frames(paths):
+        paths = sorted(paths, key=starts.__getitem__)
+        notes = [
+            f"{later}: its first frame is {starts[later]}, but it plays as frame {end}"
+            for path, later in pairwise(paths)
+            if (end := starts[path] + clips[path].frames) != starts[later] and options.duration is None
+        ]
+    return paths, [clips[path] for path in paths], notes[:1]
+
+
+def _arrange_frames(paths: list[Path]) -> tuple[list[Path], list[Clip], list[str]]:
+    for path in paths:  # a bad frame is better found now than hours into the job
+        with explained(path):
+            if not (file := File(path)).starts(GZIP_MAGIC):
+                recognise(file)
+    notes = [
+        f"{paths[0].parent}: frame {gap} is missing, so the next follows" for gap in missing_numbers(paths)
+    ]
+    return paths, [Clip(frames=1, end=0.0)] * len(paths), notes[:1]
+
+
+@contextmanager
+def _opened(path: Path, options: Options) -> Iterator[Rows]:
+    with explained(path), ExitStack() as stack:
+        file = File(path)
+        if file.starts(GZIP_MAGIC):
+            unpacked = Path(stack.enter_context(TemporaryDirectory(prefix="splatrender-"))) / "scene"
+            gunzip(path, unpacked)
+            file = File(path, unpacked)
+        yield recognise(file)(file, options)
+
+
+def _clip(path: Path, options: Options) -> Clip | None:
+    with _opened(path, options) as rows:
+        return rows.decode(slice(0, 0)).clip
+
+
+def _mixed(path: Path) -> NoReturn:
+    raise SplatError(f"{path}: clips and static frames cannot share a timeline; name files of one kind")
+
+
+def _unused(options: Options, scene: Scene) -> list[str]:
+    applies = {
+        "spz_axes": scene.format.startswith("SPZ"),
+        "decoder": scene.decoder is not None,
+        "duration": scene.dynamic,
+    }
+    unused = [name for name, used in applies.items() if not used and getattr(options, name) is not None]
+    return [f"--{name.replace('_', '-')} has no effect on a {scene.format} file" for name in unused]
