@@ -109,7 +109,7 @@ def dome(
     heights = np.linspace(1, lowest, 2 * count + 1)[1::2, None]
     around = outward(np.arange(count) * np.pi * (3 - np.sqrt(5)))
     sphere = around * np.sqrt(1 - heights**2) + heights * UP
-    width = 1.5 * np.mean(radii) * np.sqrt((1 - lowest) / count)
+    width = 1.5 * np.asarray(radii).mean() * np.sqrt((1 - lowest) / count)
     size = (width, width, width / 8)
     return strokes(
         centre + sphere * radii, along=np.cross(around, UP), normal=sphere / radii, size=size, colour=colour
@@ -223,9 +223,9 @@ def tree() -> tuple[np.ndarray, np.ndarray]:
             tip = end + rng.uniform(0.12, 0.22) * way + rng.uniform(-0.02, 0.12) * UP
             wood.append(tube(curve(bough[8], end, tip, steps=4), 0.006, bark))
             blossom.append(cloud(tip, rng.uniform(0.13, 0.19), (0.95, 0.22, 0.4), (1, 0.76, 0.8)))
-    wood = np.concatenate(wood)
-    wood["colour"] *= rng.uniform(0.5, 1.5, (len(wood), 1))
-    return wood, np.concatenate(blossom)
+    timber = np.concatenate(wood)
+    timber["colour"] *= rng.uniform(0.5, 1.5, (len(timber), 1))
+    return timber, np.concatenate(blossom)
 
 
 def cloud(centre: np.ndarray, radius: float, deep: ArrayLike, pale: ArrayLike) -> np.ndarray:

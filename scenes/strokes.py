@@ -99,4 +99,6 @@ def write(path: Path, painted: np.ndarray) -> None:
     for prefix, values in groups.items():
         columns |= {f"{prefix}_{index}": column for index, column in enumerate(values.T)}
     vertices = np.rec.fromarrays(list(columns.values()), [(name, "<f4") for name in columns])
-    PlyData([PlyElement.describe(vertices, "vertex")], byte_order="<").write(path)
+    PlyData(
+        [PlyElement.describe(vertices, "vertex")], byte_order="<", comments=["Vertical axis: 0 -1 0"]
+    ).write(path)
