@@ -40,6 +40,13 @@ def matrix_from_quaternion(quaternion: np.ndarray) -> np.ndarray:
     return np.eye(3) + 2 * quaternion[0] * across + 2 * across @ across
 
 
+def rotated(vectors: np.ndarray, quaternions: np.ndarray) -> np.ndarray:
+    """Each of (N, 3) vectors turned by its own quaternion, which may have any length."""
+    quaternions = quaternions / np.maximum(np.linalg.norm(quaternions, axis=1, keepdims=True), 1e-300)
+    twice = 2 * np.cross(quaternions[:, 1:], vectors)
+    return vectors + quaternions[:, :1] * twice + np.cross(quaternions[:, 1:], twice)
+
+
 def quaternion_from_matrix(rotation: np.ndarray) -> np.ndarray:
     """The unit (w, x, y, z) quaternion of a rotation, with w >= 0."""
     (a, b, c), (d, e, f), (g, h, i) = rotation.tolist()

@@ -187,3 +187,28 @@ EXAMPLES = {
 def example(name, folder):
     """Write one of the examples, and return its main file."""
     return [write(folder / file, content) for file, content in EXAMPLES[name].items()][0]  # noqa: RUF015
+
+
+def box(count, half_sizes, seed=0):
+    """Points on the six faces of a box."""
+    random = np.random.default_rng(seed)
+    points = random.uniform(-1, 1, (count, 3))
+    areas = 1 / np.array(half_sizes)
+    points[np.arange(count), random.choice(3, count, p=areas / areas.sum())] = random.choice([-1, 1], count)
+    return points * half_sizes
+
+
+def room():
+    """Eight by six, three high, with a table and a cupboard. The floor is at y = 1.5."""
+    table, cupboard = box(2000, (0.8, 0.4, 0.5)) + (0.5, 1.1, 0), box(1500, (0.3, 1, 0.8)) + (-3.6, 0.5, 1)  # noqa: RUF005
+    return splats(np.vstack([box(15_000, (4, 1.5, 3)), table, cupboard]), 0.06)
+
+
+def landscape():
+    """A ball of radius 1 on ground that runs to the horizon, with a hedge around it 6 units away."""
+    random = np.random.default_rng(0)
+    reach = np.concatenate([np.exp(random.uniform(0, 4, 12_000)), random.uniform(6, 8, 5000)])
+    heights = np.concatenate([np.ones(12_000), random.uniform(-3, 1, 5000)])
+    angles = random.uniform(0, 2 * np.pi, len(reach))
+    around = np.stack([reach * np.cos(angles), heights, reach * np.sin(angles)], axis=1)
+    return splats(np.vstack([sphere(12_000), around]), np.concatenate([np.full(12_000, 0.025), reach / 35]))

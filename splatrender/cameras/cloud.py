@@ -2,29 +2,34 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 
+from splatrender.pose import rotated
 from splatrender.scene import Scene
 
 SAMPLE_SIZE = 8192
+MOMENTS = 7
+REACH = 2  # how many standard deviations of a splat count as its size
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 HAZE = 0.15  # splats under this fraction of the scene's usual full opacity do not count
 
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
-    """Splats as weighted balls. It is never empty."""
+    """Some splats. It is never empty."""
 
     points: np.ndarray  # (N, 3) float64
-    radii: np.ndarray  # (N,) the largest standard deviation
-    weights: np.ndarray  # (N,) opacity, averaged over the clip
+    radii: np.ndarray  # (N,) the middle one of the three standard deviations
+    axes: np.ndarray  # (N, 3) the largest one, as a vector
+    weights: np.ndarray  # (N,) opacity
+    colours: np.ndarray  # (N, 3)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Cloud":
-        return Cloud(self.points[rows], self.radii[rows], self.weights[rows])
+        return Cloud(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def quantile(self, values: np.ndarray, share: float) -> float:
         """The value that `share` of the weight lies under."""
@@ -48,8 +53,12 @@ class Cloud:
     @cached_property
     def spread(self) -> float:
         """The distance from the middle that holds half of the weight."""
-        spread = self.quantile(self.distances(self.middle) + self.radii, 0.5)
-        return spread if spread > 1e-20 else float(self.distances(self.middle).max()) or 1.0
+        spread = self.quantile(self.distances(self.middle) + np.linalg.norm(self.axes, axis=1), 0.5)
+        return (
+            spread
+            if spread > 1e-20 + 1e-12 * abs(self.middle).max()
+            else max(float(self.distances(self.middle).max()), 1.0)
+        )
 
     def without_floaters(self) -> "Cloud":
         """Only the connected clumps that matter: the further out one is, the heavier it has to be."""
@@ -60,13 +69,25 @@ class Cloud:
         kept = weights / self.weights.sum() >= np.minimum(0.002 * (distances / self.spread) ** 2, 0.25)
         return self[kept if self.share(kept) > 0.4 else distances <= 3 * self.spread]
 
-    def outline(self) -> "Cloud":
-        """The outermost splats in each of many directions, but for the very few that stick out."""
-        radii = np.minimum(self.radii, self.quantile(self.radii, 0.9))
-        reach = (directions(128) @ (self.points - self.middle).T + 2 * radii) / -self.spread
-        strays = len(radii) // 2000
-        rows = np.argpartition(reach.astype(np.float32), strays, axis=1)[:, strays]
-        return Cloud(self.points, radii, self.weights)[rows]
+    @cached_property
+    def outline(self) -> tuple[np.ndarray, np.ndarray]:
+        """The centres and radii of balls that mark how far it reaches, but for a few that stick out."""
+        # A few huge splats are the fringe of a capture, not its shape.
+        lengths = np.linalg.norm(self.axes, axis=1) + 1e-300
+        capped = np.minimum(lengths, max(self.quantile(lengths, 0.9), 0.35 * self.spread))
+        radii = self.radii * capped / lengths
+        tips = self.axes * (REACH * (capped - radii) / lengths)[:, None]
+        compass = directions(96).astype(np.float32)
+        offsets, tips_32 = (
+            (each / self.spread).astype(np.float32) for each in (self.points - self.middle, tips)
+        )
+        along = compass @ tips_32.T
+        extents = compass @ offsets.T + abs(along) + (REACH * radii / self.spread).astype(np.float32)
+        for _ in range(len(radii) // 2000 + 1):
+            rows = extents.argmax(axis=1)
+            extents[range(len(compass)), rows] = -np.inf
+        sides = np.sign(along[range(len(compass)), rows])[:, None]
+        return self.points[rows] + sides * tips[rows], REACH * radii[rows]
 
 
 def directions(count: int) -> np.ndarray:
@@ -76,34 +97,47 @@ def directions(count: int) -> np.ndarray:
     return np.stack([across * np.cos(angles), heights, across * np.sin(angles)], axis=1)
 
 
-def sample(scenes: Sequence[Scene]) -> Cloud:
-    """Splats from all through the scenes and their clips, without the haze. The same on every run."""
-    parts = [_sample(scene, SAMPLE_SIZE // len(scenes)) for scene in scenes]
-    points, radii, opacities, weights = map(np.concatenate, zip(*parts, strict=True))
-    seen = (weights > 0) & (abs(points) < 1e18).all(axis=1) & (radii < 1e18)
-    if not seen.any():
-        return Cloud(np.zeros((1, 3)), np.ones(1), np.ones(1))
-    cloud = Cloud(points, radii, weights)[seen]
-    return cloud[opacities[seen] >= HAZE * cloud.quantile(opacities[seen], 0.9)]
+def joined(clouds: Sequence[Cloud]) -> Cloud:
+    return Cloud(*(np.concatenate([getattr(cloud, f.name) for cloud in clouds]) for f in fields(Cloud)))
 
 
-def _sample(scene: Scene, size: int) -> tuple[np.ndarray, ...]:
-    """Points, radii, peak opacities and weights. Each moving splat is taken at one time while it shows."""
-    count = len(scene)
-    # A small moving scene is taken several times over, so that each splat is seen at several times.
-    index = np.arange(size if scene.motion and count else min(size, count))
-    rows = ((index + index * GOLDEN_RATIO % 1 * 0.999) * (count / max(len(index), 1))).astype(np.intp)
-    rows = index if len(index) == count else rows
-    points, opacities = scene.means[rows].astype(float), scene.opacities[rows].astype(float)
-    radii = scene.scales[rows].max(axis=1).astype(float)
-    if scene.motion is None:
-        return points, radii, opacities, opacities
+def moments(scenes: Sequence[Scene]) -> list[Cloud]:
+    """A cloud for each of a few times from first to last, without the haze. The same on every run."""
+    times = [(scene, time) for scene in scenes for time in _times(scene, max(MOMENTS // len(scenes), 2))]
+    size = max(SAMPLE_SIZE // len(times), SAMPLE_SIZE // 4)
+    clouds = [cloud for scene, time in times if (cloud := _sample(scene, size, *time))]
+    fullest = max((cloud.weights.sum() for cloud in clouds), default=0)
+    nothing = Cloud(np.zeros((1, 3)), np.ones(1), np.eye(1, 3), np.ones(1), np.ones((1, 3)))
+    return [cloud for cloud in clouds if cloud.weights.sum() >= 0.01 * fullest] or [nothing]
+
+
+def _times(scene: Scene, count: int) -> list[tuple[float, float]]:
+    """Times across a scene's clip, each with how far it is to the middle between it and the next."""
     end = scene.clip.end if scene.clip else 1.0
-    peaks, lifetimes = scene.motion.peak_times[rows].astype(float), scene.motion.lifetimes[rows].astype(float)
-    first, last = (peaks - lifetimes).clip(0, end), (peaks + lifetimes).clip(0, end)
-    steps = (first + index * math.sqrt(2) % 1 * (last - first) - peaks)[:, None, None]
-    points += (scene.motion.paths[rows] * steps ** np.array([[1], [2], [3]])).sum(axis=1)
-    return points, radii, opacities, opacities * (last - first) / end
+    return (
+        [(end * i / (count - 1), end / (count - 1) / 2) for i in range(count)] if scene.motion else [(0, 0)]
+    )
+
+
+def _sample(scene: Scene, size: int, time: float, slack: float) -> Cloud | None:
+    """Splats from all through the file that show within `slack` of `time`, if there are any."""
+    rows = np.arange(min(size, len(scene)))
+    if size < len(scene):  # one from each stretch of rows, at a place that no tiling can fall in step with
+        rows = ((rows + rows * GOLDEN_RATIO % 1) * (len(scene) / size)).astype(np.intp)
+    points, opacities = scene.means[rows].astype(float), scene.opacities[rows].astype(float)
+    if scene.motion:
+        steps, lifetimes = time - scene.motion.peak_times[rows].astype(float), scene.motion.lifetimes[rows]
+        opacities *= abs(steps) <= lifetimes + slack
+        powers = steps.clip(-lifetimes, lifetimes)[:, None, None] ** np.array([[1], [2], [3]])
+        points += (scene.motion.paths[rows] * powers).sum(axis=1)
+    scales = scene.scales[rows].astype(float)
+    seen = (opacities > 0) & (abs(points) < 1e18).all(axis=1) & (scales < 1e18).all(axis=1)
+    if not seen.any():
+        return None
+    longest = np.eye(3)[scales.argmax(axis=1)] * scales
+    axes = rotated(longest, scene.rotations[rows].astype(float))
+    cloud = Cloud(points, np.sort(scales)[:, 1], axes, opacities, scene.colours[rows, :3].clip(0, 1))[seen]
+    return cloud[cloud.weights >= HAZE * cloud.quantile(cloud.weights, 0.9)]
 
 
 def _clumps(points: np.ndarray) -> np.ndarray:

@@ -13,11 +13,11 @@ class Fit:
     """A subject's outline, as seen from every angle of a sweep that starts along `direction`."""
 
     def __init__(self, cloud: Cloud, direction: np.ndarray, up: np.ndarray, sweep_degrees: float) -> None:
-        outline = cloud.outline()
-        self._points, self._reach, self._up = outline.points, 2 * outline.radii, up
+        (self._points, self._reach), self._up = cloud.outline, up
         angles = np.radians(min(abs(sweep_degrees), 360)) * np.linspace(-0.5, 0.5, ANGLES + 1)
         self._start = axes_along(direction, up)
         self._axes = turn(up, angles) @ self._start
+        self._closest = cloud.spread / 2
         self._orbits = abs(sweep_degrees) > 90
 
     def box_centre(self) -> np.ndarray:
@@ -33,7 +33,7 @@ class Fit:
         local = (self._points - target) @ self._axes
         needed = ((abs(local[..., :2]) + self._reach[:, None]) / (FILL * slopes)).max(axis=-1)
         clear = 1.25 * (self._reach - local[..., 2])  # in front of the camera, with room to spare
-        return float(np.maximum(needed if flat else needed - local[..., 2], clear).max())
+        return float(np.maximum(needed if flat else needed - local[..., 2], clear).max(initial=self._closest))
 
     def centred_target(self, slopes: np.ndarray, flat: bool) -> np.ndarray:
         """The target that leaves equal margins. That of an orbit only moves along the orbit's axis."""

@@ -9,7 +9,8 @@ from splatrender.camera import DEFAULT_UP, Camera, Vector, default_fov
 from splatrender.cameras import training
 from splatrender.cameras.file import CameraFile
 from splatrender.cameras.fit import Fit
-from splatrender.cameras.stance import Stance, guess, raised
+from splatrender.cameras.guessing import guess
+from splatrender.cameras.stance import Stance, front, raised
 from splatrender.cameras.subject import Subject
 from splatrender.cameras.viewpoint import Viewpoint
 from splatrender.pose import unit
@@ -31,21 +32,19 @@ class Framing:
     camera: Camera
     placed: Viewpoint  # the flags that give exactly this camera
     sweep: float
-    note: str | None
+    notes: tuple[str, ...] = ()
 
 
-def frame(
-    subject: Subject, asked: Viewpoint, guide: CameraFile | None, scene_up: Vector | None, turn: Turn | None
-) -> Framing:
+def frame(subject: Subject, asked: Viewpoint, guide: CameraFile | None, turn: Turn | None) -> Framing:
     """`asked` has a size, and `guide` holds the scene's own cameras, where there are any."""
-    known_up = asked.up or (_tidy_up(training.up_of(guide)) if guide else scene_up)
+    known_up = asked.up or (_tidy_up(training.up_of(guide)) if guide else subject.up)
     named_up = known_up or DEFAULT_UP
     up = unit(np.array(named_up, float))
     stance = _stance(subject, asked, guide, up)
     sweep = 0.0 if turn is None else stance.sweep if turn.sweep is None else turn.sweep
     elevation = turn.elevation if turn else None
-    if elevation is None and asked.projection == "equirectangular" and not asked.eye and stance.whole:
-        elevation = 0.0  # a tilted panorama has a wavy horizon
+    if asked.projection == "equirectangular" and not asked.target:
+        stance = _for_panorama(stance, up)
     if elevation is not None:
         stance = replace(stance, eye=raised(stance.eye, stance.target, up, elevation))
     eye, target, fov = _fitted(stance, asked, up, sweep)
@@ -73,13 +72,13 @@ def frame(
         projection=asked.projection or "perspective",
     )
     if asked.eye and asked.target and (asked.up or not guide):
-        return Framing(camera, placed, sweep, None)
+        return Framing(camera, placed, sweep)
     note = f"camera: {placed.as_flags()}" + (f" --sweep {sweep:g}" if turn and sweep != 360 else "")
     if guide:
         note += f"  # from {guide.sources[-1].name}"
     elif not known_up:
         note += "  # the file does not say which way is up; if it looks wrong, try only --up y or --up z"
-    return Framing(camera, placed, sweep, note)
+    return Framing(camera, placed, sweep, (note,))
 
 
 def _stance(subject: Subject, asked: Viewpoint, guide: CameraFile | None, up: np.ndarray) -> Stance:
@@ -90,11 +89,23 @@ def _stance(subject: Subject, asked: Viewpoint, guide: CameraFile | None, up: np
         return replace(stance, whole=None)
     if asked.eye:
         target = Fit(stance.whole, up, up, 0).box_centre() if stance.whole else stance.target
+        if math.dist(asked.eye, target) < 0.2 * subject.cloud.spread:  # standing in it: look ahead
+            target = asked.eye + subject.cloud.spread * front(up)
         return Stance(np.array(asked.eye), target)
     if asked.target:
         moved = np.array(asked.target) - stance.target if stance.whole and not stance.slopes else 0
         return replace(stance, eye=stance.eye + moved, target=np.array(asked.target))
     return stance
+
+
+def _for_panorama(stance: Stance, up: np.ndarray) -> Stance:
+    """Look level, since a tilted panorama has a wavy horizon."""
+    if stance.whole and not stance.slopes:
+        return replace(stance, eye=raised(stance.eye, stance.target, up, 0))
+    eye = stance.eye if stance.hub is None else stance.hub
+    return replace(
+        stance, eye=eye, target=eye + raised(stance.target - stance.eye, np.zeros(3), up, 0), whole=None
+    )
 
 
 def _fitted(
@@ -135,8 +146,8 @@ def _slope_like(stance: Stance, shape: np.ndarray, same_height: bool) -> float:
 def _off_the_pole(
     eye: np.ndarray, target: np.ndarray, up: np.ndarray, asked: Viewpoint
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Move whichever point we chose ourselves, if the view is level or nearly along the up axis."""
-    if abs(unit(target - eye) @ up) < math.sin(math.radians(89.9)) and (eye != target).any():
+    """Move whichever point we chose ourselves, if the view is along the up axis."""
+    if abs(unit(target - eye) @ up) < math.sin(math.radians(89.9)):
         return eye, target
     side = math.copysign(89.8, (eye - target) @ up)
     return (eye, raised(target, eye, up, -side)) if asked.eye else (raised(eye, target, up, side), target)

@@ -16,7 +16,7 @@ from splatrender.cameras.framing import Turn, frame
 from splatrender.cameras.paths import Computed
 from splatrender.cameras.reading import read_cameras
 from splatrender.cameras.subject import Subject
-from splatrender.cameras.training import cameras_beside
+from splatrender.cameras.training import cameras_beside, lacks_dataparser
 from splatrender.cameras.viewpoint import Viewpoint
 from splatrender.errors import UsageError
 from splatrender.scene import Clip, Scene
@@ -48,9 +48,7 @@ def plan_still(scene: Scene | Timeline, viewpoint: Viewpoint, *, time: Time = No
         now = time or 0.0
         return planner.plan([Shot(camera, now, Shot(camera, now + step))])
     if viewpoint.view is None and len(file.shots) > 1:
-        planner.notes.append(
-            f"{file.sources[0]} has {len(file.shots):,} views; this is the first (see --view)"
-        )
+        planner.note(f"{file.sources[0]} has {len(file.shots):,} views; this is the first (see --view)")
     shot = file.shots[views.pick(file, viewpoint.view or 0)]
     now = shot.time if time is None else time
     later = shot.following or Shot(shot.camera, shot.time + step)
@@ -120,30 +118,40 @@ class _Planner:
         self.scene, self.viewpoint, self.time, self.even = scene, viewpoint, time, even
         self.clip = scene.clip or Clip()
         self.subject = Subject(scene)
-        self.notes: list[str] = []
+        self.notes: dict[str, None] = {}  # in order, each once
         self.span = self._span()
         self.file = self.guide = self._given_file()
         if self.file:
-            self.notes += self.file.notes
+            self.note(*self.file.notes)
+            if lacks_dataparser(self.file, self.subject):
+                self.note("nerfstudio moved this scene's world; if the views miss it, add --dataparser")
+
+    def note(self, *lines: str) -> None:
+        self.notes |= dict.fromkeys(lines)
 
     def plan(self, shots: Sequence[Shot], fps: float | None = None) -> Plan:
         shots[0]  # any error or note of the first shot comes now, before rendering
         sources = self.guide.sources if self.guide else ()
-        return Plan(shots, fps or self.clip.fps, tuple(dict.fromkeys(self.notes)), sources)
+        return Plan(shots, fps or self.clip.fps, tuple(self.notes), sources)
 
     def framed(self, turn: Turn | None = None) -> tuple[Camera, Viewpoint, float]:
         """The camera to start from, the flags that give it, and the degrees to sweep."""
         asked, file = self.viewpoint, self.file
         if not file and not (asked.eye and asked.target and asked.up):
             self.guide = self._beside()
-        size = views.own_size(file.shots[0].camera, asked) if file else asked.size
-        size = self._evened(size or default_size(asked.projection or "perspective"))
-        framing = frame(self.subject, replace(asked, size=size), self.guide, self.scene.up, turn)
-        self.notes += [framing.note] if framing.note else []
+        if file:
+            own = file.shots[views.pick(file, asked.view or 0)].camera
+            lens = asked.projection or (None if own.projection == "perspective" else own.projection)
+            asked = replace(asked, size=views.own_size(own, asked), projection=lens)
+        size = self._evened(asked.size or default_size(asked.projection or "perspective"))
+        framing = frame(self.subject, replace(asked, size=size), self.guide, turn)
+        self.note(*framing.notes)
         return framing.camera, framing.placed, framing.sweep
 
     def adapted(self, camera: Camera, size: Size | None = None) -> Camera:
         assert self.file
+        if self.viewpoint.up:
+            self.note("--up changes nothing: each view of a camera file has its own")
         size = size or self._evened(views.own_size(camera, self.viewpoint))
         return views.adapted(camera, self.file, self.viewpoint, self.subject, size)
 
@@ -188,7 +196,7 @@ class _Planner:
         if not self.scene.sources:
             return None
         file, notes = cameras_beside(self.scene.sources[0], self.subject)
-        self.notes += notes
+        self.note(*notes)
         return file
 
     def _span(self) -> tuple[float, float]:
@@ -198,17 +206,15 @@ class _Planner:
         if not (abs(first) < 1e9 and abs(last) < 1e9):
             raise UsageError("--time must be finite numbers; a clip runs from 0 to 1")
         if not self.scene.dynamic:
-            self.notes.append("--time changes nothing: the scene is static")
+            self.note("--time changes nothing: the scene is static")
         elif min(first, last) < 0 or max(first, last) > max(1, self.clip.end):
-            self.notes.append("--time reaches outside the clip, which runs from 0 to 1")
+            self.note("--time reaches outside the clip, which runs from 0 to 1")
         return first, last
 
     def _evened(self, size: Size) -> Size:
         width, height = (max(2, side - side % 2) for side in size) if self.even else size
         if (width, height) != size:
-            self.notes.append(
-                f"{size[0]}x{size[1]} is rounded to {width}x{height}: this video needs an even size"
-            )
+            self.note(f"{size[0]}x{size[1]} is rounded to {width}x{height}: this video needs an even size")
         return width, height
 
 

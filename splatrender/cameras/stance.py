@@ -1,4 +1,4 @@
-"""Where to look at a scene from, when it comes with no cameras."""
+"""A first choice of where to stand, and the angles that describe it."""
 
 import math
 from dataclasses import dataclass
@@ -6,10 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from splatrender.cameras.cloud import Cloud
-from splatrender.cameras.subject import Subject
 from splatrender.pose import unit
-
-ELEVATION = 15.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +19,7 @@ class Stance:
     whole: Cloud | None = None  # what has to fit in the picture, where there is such a thing
     slopes: tuple[float, float] | None = None  # the half-width and half-height seen from `eye`, at distance 1
     near: float | None = None
+    hub: np.ndarray | None = None  # a better place than `eye` for a panorama
 
 
 def front(up: np.ndarray) -> np.ndarray:
@@ -38,7 +36,6 @@ def raised(eye: np.ndarray, target: np.ndarray, up: np.ndarray, elevation_degree
     return target + math.hypot(*arm) * (math.cos(angle) * level + math.sin(angle) * up)
 
 
-def guess(subject: Subject, up: np.ndarray) -> Stance:
-    body = subject.body
-    eye = raised(body.middle - 3 * body.spread * front(up), body.middle, up, ELEVATION)
-    return Stance(eye, body.middle, whole=body)
+def bearings(arms: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """The angle of each vector about `up`, from -pi to pi."""
+    return np.arctan2(arms @ np.cross(up, front(up)), arms @ front(up))

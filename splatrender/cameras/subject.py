@@ -7,27 +7,34 @@ import numpy as np
 
 from splatrender import timeline
 from splatrender.camera import DEFAULT_NEAR, Camera
-from splatrender.cameras.cloud import Cloud, sample
+from splatrender.cameras.cloud import Cloud, joined, moments
 from splatrender.scene import Scene
 
 
 class Subject:
-    """A scene over its whole clip. Each property is worked out when it is first asked for."""
+    """A scene over its whole clip."""
 
     def __init__(self, scene: Scene | timeline.Timeline) -> None:
         scenes = timeline.samples(scene)
-        self.cloud = sample(scenes)
+        self._moments = moments(scenes)
+        self.cloud = joined(self._moments)
         self.spacetime = scenes[0].dynamic and not scenes[0].clamp_colours  # whether STG trained it
+        self.up = scene.up
         self._few = self.cloud.thinned(512)
 
     @cached_property
-    def body(self) -> Cloud:
-        return self.cloud.without_floaters()
+    def _bodies(self) -> list[Cloud]:
+        return [moment.without_floaters() for moment in self._moments]
 
     @cached_property
-    def is_object(self) -> bool:
-        """Whether it has an outside to be seen from, unlike a room or a landscape."""
-        return True
+    def body(self) -> Cloud:
+        """The cloud without its floaters."""
+        return joined(self._bodies)
+
+    @property
+    def snapshot(self) -> Cloud:
+        """The body at one time, in the middle of the clip."""
+        return self._bodies[len(self._bodies) // 2]
 
     @cached_property
     def near(self) -> float:

@@ -13,6 +13,7 @@ from splatrender.errors import SplatError
 from splatrender.pose import axes_along
 
 FILE_FROM_VIEWER = np.array([-1, -1, 1])  # the viewer shows the file turned 180 degrees about Z
+UNTOUCHED_POSITION = [-2, -2, -2]  # exporters write this one when nobody chose a view
 SIZE = default_size("perspective")
 LENS = Camera(np.zeros(3), np.eye(3), SIZE, (1.0, 1.0), centre(SIZE))
 
@@ -24,17 +25,18 @@ def read(document: dict, path: Path) -> CameraFile:
     if top.get("cameras", []):
         views = each(top.get("cameras"), "camera", lambda entry: _view(entry.section("initial")))
     file = CameraFile(views, "SuperSplat settings.json", has_size=False, up=DEFAULT_UP)
+    chosen = [view for view in views if view.camera.position.tolist() != UNTOUCHED_POSITION]
     if not top.get("animTracks", []):
         if not views:
             raise SplatError(
                 "has no camera position and no animation; set one in SuperSplat and export again"
             )
-        return replace(file, start=views[0])
+        return replace(file, start=chosen[0] if chosen else None)
     tracks = each(top.get("animTracks"), "track", lambda track: track)
     track = next((t for t in tracks if t.text("name") == first_version.text("animTrack")), tracks[0])
     with located(f"track {tracks.index(track)}"):
         shots = _animation(track)
-        return replace(file, shots=shots, fps=track.positive("frameRate", 30.0), start=(views or shots)[0])
+        return replace(file, shots=shots, fps=track.positive("frameRate", 30.0), start=(chosen or shots)[0])
 
 
 def _view(pose: Fields) -> Shot:

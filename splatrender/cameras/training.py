@@ -2,16 +2,16 @@
 
 import math
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from splatrender.camera import Camera
 from splatrender.cameras import dataparser, views
+from splatrender.cameras.cloud import Cloud
 from splatrender.cameras.file import CameraFile
 from splatrender.cameras.reading import camera_files_in, read_cameras
-from splatrender.cameras.stance import Stance, front
+from splatrender.cameras.stance import Stance, bearings
 from splatrender.cameras.subject import Subject
 from splatrender.errors import SplatError
 from splatrender.pose import unit
@@ -37,20 +37,26 @@ def cameras_beside(model: Path, subject: Subject) -> tuple[CameraFile | None, li
             continue
         if not file.training and not file.start:
             continue
-        if _looks_at(file, subject):
+        if lacks_dataparser(file, subject):
+            notes.append(f"not used for framing: {path}: it needs the run's {dataparser.FILE_NAME} beside it")
+        elif _looks_at(file, subject):
             return file, notes
-        notes.append(f"not used for framing: {path}: its cameras do not look at this scene")
+        else:
+            notes.append(f"not used for framing: {path}: its cameras do not look at this scene")
     return None, notes
+
+
+def lacks_dataparser(file: CameraFile, subject: Subject) -> bool:
+    """Only nerfstudio marks its exports as +Z up, and it moves the world of all but Blender's cameras."""
+    return subject.up == (0, 0, 1) and file.original_from_world is not None and "Blender" not in file.format
 
 
 def _looks_at(file: CameraFile, subject: Subject) -> bool:
     """Whether most of the cameras have some of the scene in view, and as more than a speck."""
     cloud, verdicts = subject.cloud.thinned(512), []
     for camera in _cameras(file, 16):
-        local = (cloud.points - camera.position) @ camera.world_from_camera
-        inside = (abs(local[:, :2]) < local[:, 2:] * _slopes(camera)).all(axis=1)
         size = subject.cloud.spread / (math.dist(subject.cloud.middle, camera.position) or 1e-30)
-        verdicts.append(cloud.share(inside) > 0.02 and size > 0.02 * min(_slopes(camera)))
+        verdicts.append(_share_in_view(cloud, camera) > 0.02 and size > 0.02 * min(_slopes(camera)))
     return 2 * sum(verdicts) >= len(verdicts)
 
 
@@ -87,15 +93,20 @@ def stance_of(file: CameraFile, subject: Subject, up: np.ndarray, view: str | in
     target = start.position + forward * (depth if depth > 0 else start.focus or subject.distance_from(start))
     arms = positions - target
     facing = -(arms * forwards).sum(axis=1) > math.cos(math.radians(40)) * np.linalg.norm(arms, axis=1)
-    if len(cameras) == 1:
-        sweep = 360.0 if subject.is_object else LONE_SWEEP
-    else:
-        sweep = _sweep(np.vstack([start.position - target, arms[facing]]), up)
-    near = views.near_plane(file, start, subject)
-    stance = Stance(start.position, target, sweep, slopes=_slopes(start), near=near)
-    return (
-        replace(stance, whole=subject.body) if file.training and subject.is_object and sweep > 90 else stance
+    sweep = _sweep(np.vstack([start.position - target, arms[facing]]), up)
+    body = subject.body
+    is_object = _share_in_view(body, start) > 0.97 or (
+        sweep == 360 and body.share(body.distances(target) < 0.9 * math.dist(target, start.position)) > 0.99
     )
+    if len(cameras) == 1:
+        sweep = 360.0 if is_object else LONE_SWEEP
+    near = views.near_plane(file, start, subject)
+    return Stance(start.position, target, sweep, body if is_object else None, _slopes(start), near)
+
+
+def _share_in_view(cloud: Cloud, camera: Camera) -> float:
+    local = (cloud.points - camera.position) @ camera.world_from_camera
+    return cloud.share((abs(local[:, :2]) < local[:, 2:] * _slopes(camera)).all(axis=1))
 
 
 def _cameras(file: CameraFile, most: int = MOST_VIEWS) -> list[Camera]:
@@ -127,10 +138,10 @@ def _typical(arms: np.ndarray, up: np.ndarray) -> int:
     heights, sizes = np.arcsin((arms @ up / distances).clip(-1, 1)), np.log(distances)
     usual_height = np.clip(math.radians(20), *np.quantile(heights, [0.25, 0.75]))
     oddness = abs(heights - usual_height) + abs(sizes - np.median(sizes)) / 2
-    bearings = _bearings(arms, up)
-    middle, covered = _arc(bearings)
+    angles = bearings(arms, up)
+    middle, covered = _arc(angles)
     if covered < math.tau:
-        return int((oddness + 2 * abs(_wrapped(bearings - middle))).argmin())
+        return int((oddness + 2 * abs(_wrapped(angles - middle))).argmin())
     return int((oddness < oddness.min() + 0.15).argmax())
 
 
@@ -142,20 +153,16 @@ def _central(positions: np.ndarray, forwards: np.ndarray) -> int:
 
 def _sweep(arms: np.ndarray, up: np.ndarray) -> float:
     """The degrees that a sway about the first arm can cover without leaving the others."""
-    bearings = _bearings(arms, up)
-    middle, covered = _arc(bearings)
+    angles = bearings(arms, up)
+    middle, covered = _arc(angles)
     if covered == math.tau:
         return 360.0
-    return max(SMALLEST_SWEEP, math.floor(math.degrees(covered - 2 * abs(_wrapped(bearings[0] - middle)))))
+    return max(SMALLEST_SWEEP, math.floor(math.degrees(covered - 2 * abs(_wrapped(angles[0] - middle)))))
 
 
-def _bearings(arms: np.ndarray, up: np.ndarray) -> np.ndarray:
-    return np.arctan2(arms @ np.cross(up, front(up)), arms @ front(up))
-
-
-def _arc(bearings: np.ndarray) -> tuple[float, float]:
+def _arc(angles: np.ndarray) -> tuple[float, float]:
     """The middle and the length of the arc that holds these angles. With no wide gap, it is the circle."""
-    ordered = np.sort(bearings)
+    ordered = np.sort(angles)
     gaps = np.diff(ordered, append=ordered[0] + math.tau)
     widest = gaps.argmax()
     length = math.tau - gaps[widest]

@@ -51,7 +51,7 @@ def _camera(
 ) -> Camera:
     size = lens.size("w", "h") if "w" in lens or "fl_x" in lens else size
     model = "FISHEYE" if lens.get("is_fisheye", False) else lens.text("camera_model").upper()
-    projection = next((LENSES[word] for word in LENSES if word in model), "perspective")
+    projection: Projection = next((LENSES[word] for word in LENSES if word in model), "perspective")
     if projection == "equirectangular":
         return Camera(
             *pose, size, focal_lengths(projection, size), centre(size), projection=projection, name=name

@@ -36,9 +36,9 @@ class Viewpoint:
             )
         if self.dataparser and not self.cameras:
             raise UsageError("--dataparser moves the poses of a camera file; give that file as --cameras")
-        for flag, value in (("--eye", self.eye), ("--target", self.target), ("--up", self.up)):
-            if value is not None:
-                vector(flag, value)
+        for name in ("eye", "target", "up"):
+            if (value := getattr(self, name)) is not None:
+                vars(self)[name] = tuple(vector(f"--{name}", value).tolist())
         if self.up is not None and not any(self.up):
             raise UsageError("--up is 0,0,0; give a direction, such as -y or 0,-1,0")
         if self.size is not None:

@@ -54,6 +54,6 @@ def adapted(camera: Camera, file: CameraFile, viewpoint: Viewpoint, subject: Sub
         camera = replace(camera, size=size, focal=focal, principal=centre(size), projection=projection,
                          radial=(), tangential=(0.0, 0.0))  # fmt: skip
     elif not file.has_size:
-        focal = camera.focal[0] * max(size) / max(camera.size)
-        camera = camera.but(size=size, focal=(focal, focal), principal=centre(size))
+        length = camera.focal[0] * max(size) / max(camera.size)
+        camera = camera.but(size=size, focal=(length, length), principal=centre(size))
     return camera.resized(size).but(near=viewpoint.near or near_plane(file, camera, subject), focus=focus)
