@@ -28,7 +28,7 @@ def load(
     `decoder` is the form of an STG Full model's network; `duration` is a clip's length in frames.
     """
     options = Options(spz_axes, antialias, low_pass, decoder, duration)
-    with explained(fspath(path)):
+    with explained(fspath(path) or '""'):
         paths = find(path)
     if len(paths) > 1:
         return load_timeline(paths, options, cleaning)

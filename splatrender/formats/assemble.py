@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from math import ceil
 from typing import TypeVar
 
 import numpy as np
@@ -12,8 +13,8 @@ from splatrender.cleaning import Cleaning
 from splatrender.formats.reader import Rows, to_half
 from splatrender.scene import Motion, Scene
 
-BLOCK_ROWS = 8192
-THREADS = min(16, os.cpu_count() or 1)
+BLOCK_ROWS = 16_384
+THREADS = min(8, os.cpu_count() or 1)  # each holds a few blocks, and all share the interpreter's lock
 _STILL = ("means", "scales", "rotations", "opacities", "colours", "sh")
 
 Item = TypeVar("Item")
@@ -33,19 +34,22 @@ def assemble(rows: Rows, cleaning: Cleaning) -> Scene:
     """The rows that are sound and that `cleaning` keeps. Memory peaks at the finished arrays."""
     empty = cleaning.cut_sh(rows.decode(slice(0, 0)))
     arrays = {name: _allocate(name, array, rows.count) for name, array in _arrays(empty).items()}
+    kept = np.empty(rows.count, bool)
 
-    def fill(start: int) -> tuple[np.ndarray, int]:
+    def fill(start: int) -> int:
         span = slice(start, min(start + BLOCK_ROWS, rows.count))
         with np.errstate(all="ignore"):
             block = cleaning.cut_sh(rows.decode(span))
             sound = np.ones(len(block), bool)
             for name, values in _arrays(block).items():
                 _store(name, values, arrays[name][span], sound)
-            return sound & cleaning.keeps(block), len(sound) - int(np.count_nonzero(sound))
+            kept[span] = sound & cleaning.keeps(block)
+        return len(sound) - int(np.count_nonzero(sound))
 
-    blocks = in_threads(fill, range(0, max(rows.count, 1), BLOCK_ROWS))
-    kept = np.concatenate([mask for mask, _ in blocks])
-    unsound = sum(count for _, count in blocks)
+    # Blocks that run together lie far apart, so that threads do not queue for the same fresh huge page.
+    starts = range(0, rows.count, BLOCK_ROWS)
+    stretch = ceil(len(starts) / THREADS)
+    unsound = sum(in_threads(fill, (start for first in range(stretch) for start in starts[first::stretch])))
     kept_rows = None if kept.all() else np.flatnonzero(kept)
     if kept_rows is not None:
         in_threads(lambda array: _compact(array, kept_rows), arrays.values())

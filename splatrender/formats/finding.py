@@ -15,6 +15,7 @@ from splatrender.formats.table import SUFFIXES
 from splatrender.formats.training import first_frames
 
 DEMO = "demo"
+_MISSING = f"no such file or folder; check the path, or give {DEMO} for the bundled scene"
 # Where a folder that is one scene keeps it. Of several, the highest number is the latest.
 _MODELS = (
     "meta.json",
@@ -31,7 +32,9 @@ def find(scene: str | PathLike[str]) -> list[Path]:
     path = Path(scene)
     if scene == DEMO or (path == Path(DEMO) and not path.exists()):
         return [Path(str(files("splatrender.scenes") / "demo.ply"))]
-    if path.is_dir() and scene != "":
+    if scene == "":
+        raise Unreadable(_MISSING)
+    if path.is_dir():
         return _in_folder(path)
     if path.is_file():
         return [path]
@@ -39,7 +42,7 @@ def find(scene: str | PathLike[str]) -> list[Path]:
         raise Unreadable("this is not an ordinary file or folder; save the scene to a file and give its path")
     if re.search(r"[*?[]", str(path)) and (matches := _matching(path)):
         return matches
-    raise Unreadable(f"no such file or folder; check the path, or give {DEMO} for the bundled scene")
+    raise Unreadable(_MISSING)
 
 
 def missing_numbers(paths: list[Path]) -> list[int]:

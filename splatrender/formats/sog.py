@@ -61,7 +61,7 @@ def _read(meta: dict[str, Any], files: Folder | Bundle) -> Rows:
                 f"splatrender cannot play this SOG's {name!r:.40} images; export one file per frame"
             )
     count = meta["means"]["shape"][0] if version == 1 else meta["count"]
-    if not isinstance(count, int) or count < 0:
+    if type(count) is not int or count < 0:
         raise ValueError
     images = _images(meta, files, count)
     low, high = (np.array(meta["means"][end], np.float64).reshape(3, 1) for end in ("mins", "maxs"))

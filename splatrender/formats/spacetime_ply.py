@@ -18,6 +18,11 @@ _RGB = [f"f_dc_{index}" for index in range(3)]
 _FEATURES = [f"f_dc_{index}" for index in range(6)] + [f"f_t_{index}" for index in range(3)]
 
 
+def matches(file: File) -> bool:
+    """Forks that add spherical harmonics or longer paths would be drawn wrongly."""
+    return file.has("trbf_center", "motion_8") and not (file.has("f_rest_0") or file.has("motion_9"))
+
+
 def read(file: File, options: Options) -> Rows:
     columns = file.ply.columns()
     config_path = beside(file.path, "cfg_args")

@@ -20,8 +20,7 @@ Reader = Callable[[File, Options], Rows]
 
 SUFFIXES = (".ply", ".sog", ".spz", ".splat", ".splatv")  # what to look for in a folder
 _TIME_FIELD = re.compile(
-    r"t|ts|times?|timestamp|(log_)?duration|lifetime|lifespan|v[xyz]|scale_t|t_\w+|time_\w+"
-    r"|(trbf|motion|omega|velocity|vel|rot_r|f_t)_\w+",
+    r"ts?|v[xyz]|t_\w+|\w+_t(_\d+)?|rot_r_\d|\w*(time|duration|lifespan|trbf|motion|omega|velocity)\w*",
     re.IGNORECASE,
 )
 
@@ -31,7 +30,8 @@ def _convert(what: str, name: str) -> str:
 
 
 def _time_fields(file: File) -> str:
-    names = filter(_TIME_FIELD.fullmatch, file.ply.names) if file.has("scale_0") else ()
+    splats = file.has("scale_0") or file.has("packed_position")
+    names = filter(_TIME_FIELD.fullmatch, file.ply.names) if splats else ()
     return ", ".join(list(names)[:4])
 
 
@@ -46,7 +46,7 @@ FORMATS: list[tuple[Callable[[File], object], Reader | str]] = [
         lambda f: f.head.lstrip().lower().startswith((b"<!doctype", b"<html")),
         "this is a web page, not a scene; download the file itself, through its raw link",
     ),
-    (lambda f: f.has("trbf_center"), spacetime_ply.read),
+    (spacetime_ply.matches, spacetime_ply.read),
     (lambda f: f.has("time", "log_duration"), freetime_ply.read),
     (
         _time_fields,

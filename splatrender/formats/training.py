@@ -12,8 +12,8 @@ from splatrender.limits import MAX_CONFIG_BYTES
 
 def beside(model: Path, name: str) -> Path | None:
     """The file of this name next to a model, or at the top of its training folder."""
-    folder = model.parent if model.parent.name.startswith("iteration_") else model.parent.resolve()
-    folders = [folder, folder.absolute().parent.parent] if folder.name.startswith("iteration_") else [folder]
+    folder = model.parent.resolve()
+    folders = [folder, folder.parent.parent] if folder.name.startswith("iteration_") else [folder]
     return next((each / name for each in folders if (each / name).is_file()), None)
 
 
