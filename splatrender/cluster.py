@@ -58,12 +58,12 @@ class Cluster:
         self._address, self._assignment, self._on_note = address, assignment, on_note
         self._adapters: set[str] = set()
         self._patience = FIRST_WORKER_SECONDS
-        logging.getLogger("distributed").setLevel(
-            logging.CRITICAL + 1
-        )  # failures are told in one line instead
+        self._quiet = ExitStack()  # Dask logs tracebacks for failures that are told here in one line
+        self._quiet.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
         try:
             self._client: Any = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except Exception as error:  # Dask has a different one for each way in which an address can be wrong
+            self._quiet.close()
             raise SplatError(
                 f"{address}: no Dask scheduler answers ({_one_line(error)}); "
                 "start one with `dask scheduler`, and give its tcp://HOST:PORT"
@@ -84,7 +84,8 @@ class Cluster:
         if self._client.status == "running":
             with suppress(Exception):  # a worker that misses this lets go when its next job arrives
                 self._client.run(_release_soon, self._assignment.token, callback_timeout=CONNECT_SECONDS)
-        self._client.close()
+        with self._quiet:
+            self._client.close()
 
     def _frames(self, future: Any) -> list[Frame]:
         # Not future.result(), which waits for ever if the last worker goes before it has sent its frames.
@@ -115,6 +116,7 @@ class Cluster:
     @contextmanager
     def _explained(self) -> Iterator[None]:
         from distributed import KilledWorker
+        from distributed.comm import CommClosedError
 
         try:
             yield
@@ -125,7 +127,7 @@ class Cluster:
                 f"{self._address}: the same frames killed several workers; see their logs and --memory-limit"
             ) from error
         except Exception as error:
-            if self._client.status != "running":
+            if isinstance(error, CommClosedError) or self._client.status != "running":
                 raise SplatError(
                     f"{self._address}: the scheduler went away; restart it and run again"
                 ) from error

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
+from numbers import Real
 
 import numpy as np
 from isal.isal_zlib import crc32
@@ -16,18 +17,17 @@ _ROWS_AT_ONCE = 1 << 16
 
 
 def identify(scene: Scene | Timeline, shots: Sequence[Shot], settings: Settings) -> dict[str, str]:
-    """Checksums of all that decides the pixels. Every variant gives the same ones, so it is left out."""
-    sizes = cameras = 0
+    """Checksums of all that decides the pixels. The variant and whether depth is kept do not."""
+    cameras = 0
     for shot in shots:
-        sizes = _checksum([int(side) for side in shot.camera.size], sizes)
         cameras = _shot_checksum(shot, cameras)
         if shot.following and settings.sampling.shutter:
             cameras = _shot_checksum(shot.following, cameras)
     checksums = {
         "scene": _checksum(scene) if isinstance(scene, Scene) else _timeline_checksum(scene),
-        "size": sizes,
+        "size": _checksum(sorted({shot.camera.size for shot in shots})),
         "cameras": cameras,
-        "settings": _checksum(replace(settings, variant="auto")),
+        "settings": _checksum(replace(settings, variant="auto", depth=False)),
     }
     return {key: f"{checksum:08x}" for key, checksum in checksums.items()}
 
@@ -42,7 +42,9 @@ def _shot_checksum(shot: Shot, checksum: int) -> int:
         *camera.tangential,
         *camera.radial,
     )
-    numbers = np.concatenate((camera.position, camera.world_from_camera.ravel(), lens, [shot.time]))
+    numbers = np.concatenate(
+        (camera.position, camera.world_from_camera.ravel(), camera.size, lens, [shot.time])
+    )
     # Rounded, because the last bit of a sine differs between the machines of a farm. Adding 0 makes -0 a 0.
     return crc32((numbers.round(9) + 0).tobytes() + camera.projection.encode(), checksum)
 
@@ -64,6 +66,9 @@ def _checksum(value: object, checksum: int = 0) -> int:
         for field in fields(value):
             if field.name not in _LABELS:
                 checksum = _checksum(getattr(value, field.name), checksum)
+    elif isinstance(value, tuple | list):
+        for item in value:
+            checksum = _checksum(item, checksum)
     else:
-        checksum = crc32(repr(value).encode(), checksum)
+        checksum = crc32(repr(float(value) if isinstance(value, Real) else value).encode(), checksum)
     return checksum

@@ -1,5 +1,6 @@
 """The one frame loop: shots in, files out, on this machine or on a cluster."""
 
+import math
 import signal
 import sys
 import threading
@@ -86,7 +87,7 @@ def run(
             depth_range = _depth_range(source, job.shots)
             on_note("Depth preview: pale yellow is {:g} away, violet {:g}".format(*depth_range))
         for place in destinations:
-            place.claim(chosen)
+            files.remove_leftovers(place.paths_of(chosen))
         size = job.shots[numbers[0]].camera.size
         writer = stack.enter_context(
             Writer(
@@ -165,9 +166,8 @@ def _depth_range(source: FrameSource, shots: Sequence[Shot]) -> tuple[float, flo
     count = min(_DEPTH_PROBES, len(shots))
     probes = []
     for shot in (shots[index * (len(shots) - 1) // max(count - 1, 1)] for index in range(count)):
-        width, height = (
-            2 * -(-side * _PROBE_SIDE // (2 * max(shot.camera.size))) for side in shot.camera.size
-        )
+        scale = _PROBE_SIDE / max(shot.camera.size)
+        width, height = (2 * math.ceil(side * scale / 2) for side in shot.camera.size)  # even, for video
         probes.append(Shot(shot.camera.resized((width, height)), shot.time))
     return preview.depth_range(frame.depth for frame in source.render_many(probes) if frame.depth is not None)
 

@@ -16,18 +16,19 @@ _OTHER_JOBS = {
     "size": "of another size",
     "cameras": "from other cameras or times",
     "settings": "rendered with other settings",
+    "bits": "of another bit depth",
 }
 
 
 class Destination:
-    """`identity` describes the job by the keys above, and is only asked for where there is a sequence."""
+    """`identity` gives the job's checksums, by the keys above. It is called only for a sequence."""
 
     def __init__(
         self, target: Target, view_names: Sequence[str], identity: Callable[[], dict[str, str]]
     ) -> None:
         self.target = target
         self.paths = target.paths(view_names)  # by frame number
-        self.record = Record(target.path, identity()) if target.is_sequence else None
+        self.record = Record(target.path, {**identity(), "bits": target.bits}) if target.is_sequence else None
         folder = target.path.parent
         with files.explained(target.path):
             self._present = set(os.listdir(folder)) if self.record and folder.is_dir() else set()  # noqa: PTH208
@@ -58,12 +59,6 @@ class Destination:
         if (other := self._other_job()) and (mixed := [name for name in untouched if name in self._present]):
             notes.append(f"{pattern.parent}: outside this range, {_listed(mixed)} {other}; kept, but stale")
         return notes
-
-    def claim(self, numbers: range) -> None:
-        """Get the folder ready for these frames."""
-        files.remove_leftovers(self.paths_of(numbers))
-        if self.record:
-            self.record.claim()
 
     def _other_job(self) -> str | None:
         difference = self.record and self.record.difference()

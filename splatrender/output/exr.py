@@ -24,8 +24,10 @@ def _linear_planes(pixels: np.ndarray) -> np.ndarray:
     """(rows, channels, width), with the channels in the alphabetical order in which EXR stores them."""
     planes = pixels.transpose(0, 2, 1)[:, ::-1].copy()
     colour = planes[:, -3:]
-    curved = ((np.maximum(colour, 0.04045) + 0.055) / 1.055) ** 2.4
-    colour[:] = np.where(colour <= 0.04045, colour / 12.92, curved)
+    dark = colour <= 0.04045
+    straight = colour / 12.92
+    np.exp(2.4 * np.log((np.maximum(colour, 0.04045) + 0.055) / 1.055), out=colour)  # faster than ** 2.4
+    np.copyto(colour, straight, where=dark)
     if planes.shape[1] == 4:
         colour *= planes[:, :1]
     return planes

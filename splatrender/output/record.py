@@ -6,7 +6,7 @@ from pathlib import Path
 
 from isal.isal_zlib import crc32
 
-from splatrender.output.files import explained, write_file
+from splatrender.output.files import explained, whole
 
 _VERSION = 1
 
@@ -17,7 +17,7 @@ class Record:
     A lost or torn line only means that its frame is rendered again.
     """
 
-    def __init__(self, pattern: Path, identity: dict[str, str]) -> None:
+    def __init__(self, pattern: Path, identity: dict[str, object]) -> None:
         self.path = pattern.with_name(f".{pattern.name}.splatrender")
         self._job = {"version": _VERSION, **identity}
         self._header = json.dumps(self._job).encode()
@@ -39,7 +39,9 @@ class Record:
     def claim(self) -> None:
         """Make this the folder's job, unless it is already."""
         if self.difference():
-            write_file(self.path, self._header + b"\n")
+            # Not write_file, which would take the draft of a part that starts just now for a leftover.
+            with whole(self.path) as draft, explained(self.path):
+                draft.write_bytes(self._header + b"\n")
 
     def add(self, number: int, path: Path) -> None:
         line = self._line(number, path)

@@ -29,11 +29,11 @@ class Target:
         self._check_name()
         self._check_encoding()
         kind = self.kind
-        if self.transparent and not kind.alpha:
+        if self.transparent and (not kind.alpha or self.suffix == ".mp4"):
             instead = (
                 ".png, .webp or .exr" if kind.holds == "picture" else ".mov (ProRes), .webm (VP9) or .webp"
             )
-            raise self._refusal(f"{kind.label} cannot hold a transparent background; use {instead}")
+            raise self._refusal(f"{kind.label} in {self.suffix} cannot be transparent; use {instead}")
         if self.bit_depth not in (None, *kind.pixel_formats):
             raise self._refusal(
                 f"{kind.label} does not take --bit-depth {self.bit_depth}; "
@@ -66,7 +66,7 @@ class Target:
         return holds == "animation" or (holds == "either" and frames > 1 and not self.is_sequence)
 
     def encoder(self) -> ModuleType:
-        """The module with `write`, for pictures, or `animation`, for moving ones."""
+        """The module with `write`, for pictures, or `Encoder`, for moving ones."""
         return import_module(f"splatrender.output.{self.kind.module}")
 
     def paths(self, view_names: Sequence[str]) -> list[Path]:

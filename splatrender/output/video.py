@@ -19,15 +19,14 @@ from av.video.reformatter import (
 
 from splatrender.output import kinds
 from splatrender.output.animation import Animation
-from splatrender.output.bands import CORES
 from splatrender.output.target import Target
 
 _MUXERS = {".mp4": "mp4", ".mov": "mov", ".webm": "webm", ".mkv": "matroska"}
 _RGB_FORMATS = {(1, 3): "rgb24", (1, 4): "rgba", (2, 3): "rgb48le", (2, 4): "rgba64le"}  # by bytes, channels
 _PRORES_422_HQ, _PRORES_4444 = "3", "4"
-# The other encoders' speeds, in the order of kinds.PRESETS.
-_VP9_SPEEDS = (8, 7, 6, 5, 4, 3, 2, 1, 0)
-_AV1_SPEEDS = (12, 11, 10, 9, 8, 7, 6, 4, 2)
+# The other encoders' speeds, in the order of kinds.PRESETS. From 5 up, VP9 gains only in its realtime mode.
+_VP9_SPEEDS, _VP9_REALTIME = (8, 8, 7, 7, 6, 5, 3, 1, 0), 5
+_AV1_SPEEDS = (13, 12, 11, 10, 9, 8, 6, 4, 2)
 
 
 class Encoder(Animation):
@@ -35,7 +34,8 @@ class Encoder(Animation):
         os.environ.setdefault("SVT_LOG", "0")  # the AV1 encoder has no other way to be quiet
         name, self.pixel_format, options = _codec(target)
         muxer = _MUXERS[target.suffix]
-        flags = {"movflags": "+faststart+write_colr"} if muxer in ("mp4", "mov") else {}
+        streamed = muxer in ("mp4", "mov") and target.kind is not kinds.PRORES
+        flags = {"movflags": "+faststart"} if streamed else {}
         # Without bitexact, Matroska gives each file a random identifier.
         self.container = av.open(str(draft), "w", muxer, container_options={"fflags": "+bitexact", **flags})
         rate = Fraction(fps).limit_denominator(1001)
@@ -46,7 +46,7 @@ class Encoder(Animation):
         codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
         codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         codec.thread_type = "FRAME"  # PyAV's default, slices, is slower and compresses worse
-        codec.thread_count = 0 if target.kind is kinds.H264 else min(CORES, 16)
+        codec.thread_count = 0  # as many as the encoder can use
         if target.kind is kinds.H265 and muxer != "matroska":
             codec.codec_tag = "hvc1"  # Apple's players refuse the default tag
         self.container.start_encoding()
@@ -98,10 +98,11 @@ def _codec(target: Target) -> tuple[str, str, dict[str, str]]:
     crf = kind.crf if target.crf is None else target.crf
     if kind is kinds.AV1:
         crf = crf or 1  # FFmpeg takes 0 to mean its default
+    mode = "realtime" if _VP9_SPEEDS[speed] >= _VP9_REALTIME else "good"
     name, options = {
         kinds.H264: ("libx264", {"preset": preset}),
         kinds.H265: ("libx265", {"preset": preset, "x265-params": "log-level=none"}),
-        kinds.VP9: ("libvpx-vp9", {"cpu-used": str(_VP9_SPEEDS[speed]), "row-mt": "1"}),
+        kinds.VP9: ("libvpx-vp9", {"cpu-used": str(_VP9_SPEEDS[speed]), "deadline": mode, "row-mt": "1"}),
         kinds.AV1: ("libsvtav1", {"preset": str(_AV1_SPEEDS[speed])}),
     }[kind]
     options |= {"crf": str(crf), "chroma_sample_location": "center"}

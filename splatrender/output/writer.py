@@ -64,6 +64,8 @@ class Writer:
         for destination in self._destinations:
             picture = frame.depth if destination.target.is_depth else frame.pixels
             assert picture is not None
+            if destination.record and not self._written:  # a job that draws nothing disowns no earlier one
+                destination.record.claim()
             if destination in self._animations:
                 in_order, opened = self._animations[destination]
                 prepared = self._workers.submit(
