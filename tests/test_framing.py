@@ -7,6 +7,7 @@ from filming import box, inria, landscape, pixels, ring, room, sphere, splats, v
 from splatrender import formats
 from splatrender.camera import Camera
 from splatrender.cameras import Viewpoint, cameras_json, plan_still, plan_turntable
+from splatrender.pose import turn
 from splatrender.scene import Clip
 from splatrender.timeline import Timeline
 
@@ -33,7 +34,7 @@ def assert_framed(cameras, points, least=0.75):
 
 def pasted(note):
     """The printed camera, read back as the command line reads it."""
-    words = note.removeprefix("camera: ").split("#")[0].split()
+    words = note.removeprefix("camera: ").split()
     flags = {}
     for flag, text in zip(words[::2], words[1::2], strict=True):
         numbers = AXES.get(text) or (text,) if text[-1].isalpha() else tuple(map(float, text.split(",")))
@@ -95,7 +96,7 @@ def test_two_things_far_apart_are_both_shown():
 def test_the_whole_clip_is_framed():
     assert_framed([still(splats(SHAPE, velocity=(6, 0, 0)))], [SHAPE, SHAPE + np.array([6, 0, 0])])
     frames = [splats(sphere() * radius, radius / 100) for radius in (0.01, 0.1, 0.2, 1, 3)]
-    assert_framed(orbit(Timeline(frames.__getitem__, [Clip(1)] * 5, frames[0])), frames[-1].means)
+    assert_framed(orbit(Timeline(frames.__getitem__, [Clip(1)] * 5)), frames[-1].means)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +133,16 @@ def test_up_is_the_flag_then_the_cameras_then_the_file(trained):
     assert top(still(marked)) == top(still(marked, eye=(4, 0, 0), target=(0, 0, 0))) == [0, 0, 1]
     assert top(still(replace(marked, sources=()))) == [1, 0, 0]
     assert top(still(splats(SHAPE))) == [0, -1, 0]
-    assert "--up y" in plan_still(splats(SHAPE), Viewpoint()).notes[0]
+    assert "set --up" in plan_still(splats(SHAPE), Viewpoint()).notes[1]
+
+
+def test_the_tilt_of_the_cameras_does_not_tilt_up(trained):
+    assert pasted(plan_still(trained(ring([30], height=3)), Viewpoint()).notes[0])["up"] == (0, 0, 1)
+    tilt = turn(np.array([0.6, 0.8, 0]), 0.5)
+    arc = [
+        Camera.look_at(tilt @ c.position, (0, 0, 0), up=tilt[:, 2]) for c in ring(range(0, 121, 20), height=3)
+    ]
+    assert pasted(plan_still(trained(arc), Viewpoint()).notes[0])["up"] == pytest.approx(tilt[:, 2], abs=0.03)
 
 
 def test_eye_alone_and_target_alone():

@@ -13,7 +13,7 @@ from splatrender.scene import Scene
 
 SAMPLE_SIZE = 8192
 MOMENTS = 7
-REACH = 2  # how many standard deviations of a splat count as its size
+REACH = 2.5  # how many standard deviations of a splat count as its size
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 HAZE = 0.15  # splats under this fraction of the scene's usual full opacity do not count
 

@@ -21,10 +21,10 @@ ZOOM = (15.0, 75.0)  # the degrees within which a training camera is zoomed, rat
 
 @dataclass(frozen=True)
 class Turn:
-    """What a turntable was asked for, in degrees. A still is a turn with no sweep."""
+    """What a turntable was asked for, in degrees."""
 
     elevation: float | None = None
-    sweep: float | None = 0.0
+    sweep: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Framing:
 
 
 def frame(subject: Subject, asked: Viewpoint, guide: CameraFile | None, turn: Turn | None) -> Framing:
-    """`asked` has a size, and `guide` holds the scene's own cameras, where there are any."""
+    """`asked` has a size, `guide` holds the scene's own cameras if it has any, and a still has no `turn`."""
     known_up = asked.up or (_tidy_up(training.up_of(guide)) if guide else subject.up)
     named_up = known_up or DEFAULT_UP
     up = unit(np.array(named_up, float))
@@ -73,12 +73,12 @@ def frame(subject: Subject, asked: Viewpoint, guide: CameraFile | None, turn: Tu
     )
     if asked.eye and asked.target and (asked.up or not guide):
         return Framing(camera, placed, sweep)
-    note = f"camera: {placed.as_flags()}" + (f" --sweep {sweep:g}" if turn and sweep != 360 else "")
+    notes = [f"camera: {placed.as_flags()}" + (f" --sweep {sweep:g}" if turn and sweep != 360 else "")]
     if guide:
-        note += f"  # from {guide.sources[-1].name}"
+        notes.append(f"the camera is chosen from those in {guide.sources[0]}")
     elif not known_up:
-        note += "  # the file does not say which way is up; if it looks wrong, try only --up y or --up z"
-    return Framing(camera, placed, sweep, (note,))
+        notes.append("the file does not say which way is up; if it looks wrong, set --up (often y or z)")
+    return Framing(camera, placed, sweep, tuple(notes))
 
 
 def _stance(subject: Subject, asked: Viewpoint, guide: CameraFile | None, up: np.ndarray) -> Stance:

@@ -177,7 +177,7 @@ class _Planner:
             then = saved.time if saved and own_times else clock(index + 1)
             return Shot(cameras[index], clock(index), Shot(later, then))
 
-        return Computed(range(count), shot)
+        return Computed(range(count), lru_cache(1024)(shot))  # a job looks through its shots several times
 
     def _given_file(self) -> CameraFile | None:
         asked = self.viewpoint

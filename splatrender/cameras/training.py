@@ -68,8 +68,11 @@ def up_of(file: CameraFile) -> np.ndarray:
     tops = -axes[:, :, 1].mean(axis=0)
     tops = unit(tops) if math.hypot(*tops) > 1e-3 else -axes[0, :, 1]
     # People hold a camera level, so up is square to every camera's right. Where the cameras all face one
-    # way that leaves a choice, and the small second term settles it.
+    # way that leaves a choice: an axis of the world if one fits exactly, or else the nearest to their tops.
     rights = axes[:, :, 0]
+    exact = np.where(abs(rights).max(axis=0) < 1e-4, tops, 0)
+    if abs(exact).max() > 0.3:
+        return np.sign(exact) * np.eye(3)[abs(exact).argmax()]
     misfit = rights.T @ rights / len(rights) + 0.01 * (np.eye(3) - np.outer(tops, tops))
     values, vectors = np.linalg.eigh(misfit)
     level = vectors[:, 0] * math.copysign(1, vectors[:, 0] @ tops)
