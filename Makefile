@@ -10,6 +10,7 @@ demo: adapter
 	$(BIN)/splatrender turntable demo -o out/demo.mp4
 
 test: .venv/dev-installed adapter
+	@command -v ffprobe >/dev/null || .ci/install-packages ffmpeg  # the tests decode our videos with it
 	$(BIN)/python -m pytest
 
 lint: .venv/dev-installed
