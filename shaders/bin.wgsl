@@ -1,10 +1,10 @@
 // List each cell's splats, nearest first: `count_entries`, then scan.wgsl, then `write_entries`.
 // Splats arrive sorted and keep their order, so the lists need no sort of their own.
 
-#include coverage
+#include counting
 
 @group(0) @binding(2) var<uniform> span: Span;
-@group(0) @binding(3) var<storage> visible: array<Total>;
+@group(0) @binding(3) var<storage> visible: array<u32>;
 @group(0) @binding(4) var<storage> order: array<u32>;
 @group(0) @binding(5) var<storage> boxes: array<u32>;
 @group(0) @binding(6) var<storage, read_write> table: array<u32>;
@@ -15,19 +15,22 @@
 
 const LANES = 256u;
 const LINES = MAX_CELLS_ACROSS;
-const FAMILIES = 2u;
-const COLUMNS = 0u;
-const ROWS = 1u;
+const WORDS = LANES / 32u;
+const MAX_ROUNDS = 32u;  // which leaves a cursor 27 bits
 
 var<workgroup> corners: array<atomic<u32>, LINES * LINES>;
 var<workgroup> block_area: atomic<u32>;
-var<workgroup> cursors: array<u32, LINES * LINES>;
-var<workgroup> rows_of_lanes: array<u32, LANES>;
+var<workgroup> cursors: array<atomic<u32>, LINES * LINES>;
+// A bit for each lane whose splat covers the column or row.
+var<workgroup> columns: array<array<atomic<u32>, LINES>, WORDS>;
+var<workgroup> rows: array<array<atomic<u32>, LINES>, WORDS>;
+var<workgroup> held: array<vec2u, LANES>;  // each lane's row and box
+var<workgroup> entries_until: array<u32, LANES>;
 
 // The first and past-the-last places in the sorted order that fall to a workgroup.
-fn block_of(group: vec3u) -> vec2u {
-    let first = span.first + group.x * BIN_BLOCK;
-    return vec2(first, min(first + BIN_BLOCK, min(span.first + span.count, visible[group.y].sum)));
+fn block_of(group: vec3u, groups: vec3u) -> vec2u {
+    let end = clamp(visible[group.y], span.first, span.first + span.count);
+    return span.first + share_of(end - span.first, group.x, groups.x, LANES);
 }
 
 fn mark_corner(cell: vec2u, change: i32) {
@@ -51,7 +54,7 @@ fn count_entries(
     atomicStore(&block_area, 0u);
     workgroupBarrier();
 
-    let block = block_of(group);
+    let block = block_of(group, groups);
     var area = 0u;
     for (var place = block.x + lane; place < block.y; place += LANES) {
         let box = unpack4xU8(boxes[base + order[base + place]]);
@@ -78,7 +81,7 @@ fn count_entries(
         var sum = 0u;
         for (var cell = lane; cell < cells; cell += batch.cells.x) {
             sum += atomicLoad(&corners[cell]);
-            table[(group.y * groups.x + group.x) * cells + cell] = sum;
+            table[table_index(group, groups, cell, cells)] = sum;
         }
     }
     if lane == 0u {
@@ -86,7 +89,49 @@ fn count_entries(
     }
 }
 
-// Lanes take a splat each to find which rows and columns it covers, and then a cell each to list its splats.
+// Turns each lane's number of cells into a running total within its word.
+fn sum_entries(word: u32) {
+    var sum = 0u;
+    for (var lane = 32u * word; lane < 32u * word + 32u; lane++) {
+        sum += entries_until[lane];
+        entries_until[lane] = sum;
+    }
+}
+
+// The lane whose splat has this one of a word's entries.
+fn owner_of(entry: u32, word: u32) -> u32 {
+    var lane = 32u * word;
+    for (var level = 0u; level < 5u; level++) {
+        let step = 16u >> level;
+        lane += select(0u, step, entries_until[lane + step - 1u] <= entry);
+    }
+    return lane;
+}
+
+fn write_entry(entry: u32, word: u32, round: u32) {
+    let owner = owner_of(entry, word);
+    let box = unpack4xU8(held[owner].y) / BOX_STEPS;
+    let width = box.z + 1u - box.x;
+    let within = entries_until[owner] - 1u - entry;
+    let down = u32((f32(within) + 0.5) / f32(width));
+    let cell = box.xy + vec2(within - down * width, down);
+
+    var rank = vec2(0u);
+    for (var other = 0u; other < WORDS; other++) {
+        rank += rank_in(atomicLoad(&columns[other][cell.x]) & atomicLoad(&rows[other][cell.y]), other, owner);
+    }
+    // The cell's first splat moves its cursor on. The round in the low bits tells the others if it has yet.
+    let cursor = &cursors[cell.y * batch.cells.x + cell.x];
+    let seen = atomicLoad(cursor);
+    let start = seen / MAX_ROUNDS - select(0u, rank.y, seen % MAX_ROUNDS == round);
+    if rank.x == 0u {
+        atomicStore(cursor, (start + rank.y) * MAX_ROUNDS + round);
+    }
+    lists[start + rank.x] = held[owner].x;
+}
+
+// In each round, lanes take a splat each and mark its rows and columns. They then share out the entries
+// evenly, so that one huge splat does not hold up its neighbours.
 @compute @workgroup_size(LANES)
 fn write_entries(
     @builtin(workgroup_id) group: vec3u,
@@ -96,38 +141,42 @@ fn write_entries(
     let view = group.y;
     let base = view * batch.splats;
     let cells = batch.cells.x * batch.cells.y;
-    let block = block_of(group);
+    let block = block_of(group, groups);
     if block.x >= block.y || starts[view * (cells + 1u) + cells] > room.entries {
         return;
     }
     for (var cell = lane; cell < cells; cell += LANES) {
-        let before = table[(view * groups.x + group.x) * cells + cell];
-        cursors[cell] = view * room.entries + starts[view * (cells + 1u) + cell] + before;
+        let before = starts[view * (cells + 1u) + cell] + table[table_index(group, groups, cell, cells)];
+        atomicStore(&cursors[cell], (view * room.entries + before) * MAX_ROUNDS);
     }
-    clear_coverage(lane);
 
+    var round = 1u;
     for (var first = block.x; first < block.y; first += LANES) {
+        let row = order[base + min(first + lane, block.y - 1u)];
+        let packed_box = boxes[base + row];
+        let box = unpack4xU8(packed_box) / BOX_STEPS;
+        let size = select(vec2(0u), box.zw + 1u - box.xy, first + lane < block.y);
         workgroupBarrier();
-        if first + lane < block.y {
-            let row = order[base + first + lane];
-            let box = unpack4xU8(boxes[base + row]) / BOX_STEPS;
-            rows_of_lanes[lane] = row;
-            cover(lane, COLUMNS, box.x, box.z);
-            cover(lane, ROWS, box.y, box.w);
+        held[lane] = vec2(row, packed_box);
+        entries_until[lane] = size.x * size.y;
+        for (var line = 0u; line < LINES; line += 32u) {
+            atomicStore(&columns[lane / 32u][line + lane % 32u], 0u);
+            atomicStore(&rows[lane / 32u][line + lane % 32u], 0u);
         }
-        sweep_coverage(lane);
-
-        for (var cell = lane; cell < cells; cell += LANES) {
-            let y = cell / batch.cells.x;
-            let x = cell - y * batch.cells.x;
-            var cursor = cursors[cell];
-            for (var word = 0u; word < WORDS; word++) {
-                for (var bits = covering(word, COLUMNS, x) & covering(word, ROWS, y); bits != 0u; bits &= bits - 1u) {
-                    lists[cursor] = rows_of_lanes[word * 32u + firstTrailingBit(bits)];
-                    cursor++;
-                }
-            }
-            cursors[cell] = cursor;
+        workgroupBarrier();
+        for (var x = box.x; x < box.x + size.x; x++) {
+            atomicOr(&columns[lane / 32u][x], 1u << (lane % 32u));
         }
+        for (var y = box.y; y < box.y + size.y; y++) {
+            atomicOr(&rows[lane / 32u][y], 1u << (lane % 32u));
+        }
+        if lane >= LANES - WORDS {
+            sum_entries(lane % WORDS);
+        }
+        workgroupBarrier();
+        for (var entry = lane % 32u; entry < entries_until[lane | 31u]; entry += 32u) {
+            write_entry(entry, lane / 32u, round);
+        }
+        round++;
     }
 }

@@ -23,9 +23,8 @@ fn cover(lane: u32, family: u32, first: u32, last: u32) {
     atomicXor(&flips[chain][last + 1u], 1u << (lane % 32u));
 }
 
-// Every lane calls this, between its calls of `cover` and of `covering`.
+// Comes after `cover` and before `covering`, with a barrier on each side.
 fn sweep_coverage(lane: u32) {
-    workgroupBarrier();
     if lane < CHAINS {
         var bits = 0u;
         for (var line = 0u; line < LINES; line++) {
@@ -34,7 +33,6 @@ fn sweep_coverage(lane: u32) {
             coverage[lane][line] = bits;
         }
     }
-    workgroupBarrier();
 }
 
 // Bit i is set if the splat of lane 32 * word + i covers the line.

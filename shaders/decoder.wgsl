@@ -13,5 +13,9 @@ fn decoded(base: vec3f, steady: vec3f, timed: vec3f, pixel: vec2f, view: u32) ->
         let sight = dot(neuron.position, views[view].position) + dot(neuron.ray, ray);
         colour += neuron.output * max(features + sight, 0.0);
     }
-    return select(colour, 1.0 / (1.0 + exp(-max(colour, vec3(-80.0)))), DECODER == SIGMOID_DECODER);
+    switch DECODER {
+        case SANDWICH: { return 1.0 / (1.0 + exp(-max(colour, vec3(-80.0)))); }
+        case SANDWICHNOACT: { return saturate(colour); }
+        default: { return colour; }
+    }
 }

@@ -5,15 +5,23 @@
 #include harmonics
 
 @group(0) @binding(2) var<uniform> span: Span;
-@group(0) @binding(3) var<storage> splats: array<Splat>;
+@group(0) @binding(3) var<storage> splats: array<StoredSplat>;
 @group(0) @binding(4) var<storage> motions: array<Motion>;
 @group(0) @binding(5) var<storage> features: array<Features>;
-@group(0) @binding(6) var<storage, read_write> records: array<Record>;
+@group(0) @binding(6) var<storage, read_write> records: array<array<vec4u, LAYERS / 2u + 2u>>;
 @group(0) @binding(7) var<storage, read_write> depths: array<u32>;  // the bits of a float32
 @group(0) @binding(8) var<storage, read_write> boxes: array<u32>;
 
 const LOG2_E = 1.44269504088896;
 const MIN_COMPENSATION = 0.000025;  // the trainers' floor on the ratio of areas, for antialiased scenes
+
+struct Splat {
+    mean: vec3f,
+    opacity: f32,
+    rotation: vec4f,
+    scale: vec3f,
+    colour: vec3f,
+}
 
 fn elapsed(row: u32, view: u32) -> f32 {
     return views[view].time - motions[row].peak_time;
@@ -21,7 +29,8 @@ fn elapsed(row: u32, view: u32) -> f32 {
 
 // The splat at the view's time, with its mean measured from the eye.
 fn evaluated(row: u32, view: u32) -> Splat {
-    var splat = splats[row];
+    let stored = splats[row];
+    var splat = Splat(stored.place.xyz, stored.place.w, stored.rotation, stored.scale.xyz, stored.colour.rgb);
     splat.mean = (splat.mean - views[view].eye) - views[view].eye_remainder;
     if DYNAMIC {
         let motion = motions[row];
@@ -73,6 +82,15 @@ fn colour_of(row: u32, splat: Splat) -> vec3f {
     return select(colour, max(colour, vec3(0.0)), CLAMP_COLOURS);
 }
 
+// Memory takes whole vectors faster than the fields of a struct.
+fn store(slot: u32, record: Record) {
+    records[slot][0] = bitcast<vec4u>(vec4(record.shape, record.log2_opacity));
+    records[slot][1] = vec4(bitcast<vec2u>(record.centre), record.layers[0]);
+    for (var layer = 1u; layer < LAYERS; layer += 2u) {
+        records[slot][layer / 2u + 2u] = vec4(record.layers[layer], record.layers[min(layer + 1u, LAYERS - 1u)]);
+    }
+}
+
 // Writes the splat's record and box, and returns its depth, unless nothing of it is in the region.
 fn projected(row: u32, view: u32, slot: u32) -> u32 {
     let splat = evaluated(row, view);
@@ -90,6 +108,9 @@ fn projected(row: u32, view: u32, slot: u32) -> u32 {
     record.shape = flat.xyz;
     record.log2_opacity = log2(max(splat.opacity * flat.w, 1e-30));
     record.centre = focal * image.point + views[view].principal;
+    if LENS == EQUIRECTANGULAR {
+        record.centre.x = nearest_turn(record.centre.x, batch.image.x / 2.0, view);
+    }
 
     // The first and last pixel centres inside. Comparisons are written to fail on NaN.
     let box = bounds(record, view) - batch.corner.xyxy - 0.5;
@@ -109,7 +130,7 @@ fn projected(row: u32, view: u32, slot: u32) -> u32 {
     if DEPTH {
         record.layers[LAYERS - 1u] = vec2(bitcast<u32>(depth), 0u);
     }
-    records[slot] = record;
+    store(slot, record);
     let pixels = vec4u(clamp(vec4(first, last), vec4(0.0), edge.xyxy));
     boxes[slot] = pack4xU8((pixels * BOX_STEPS) >> vec4(batch.log2_cell_side));
     return bitcast<u32>(depth);

@@ -54,6 +54,6 @@ fn shade(corner: Corner) -> @location(0) vec4f {
 @compute @workgroup_size(32, 8)
 fn lay_behind(@builtin(global_invocation_id) id: vec3u) {
     let index = canvas_index(0u, sheet.layer, id.xy);
-    let front = select(vec4(0.0, 0.0, 0.0, 1.0), canvas[index], sheet.resumes != 0u);
-    canvas[index] = vec4(front.rgb, 0.0) + front.a * textureLoad(drawn, id.xy, 0);
+    let front = select(UNTOUCHED, canvas[index], sheet.resumes != 0u);
+    canvas[index] = in_front_of(front, textureLoad(drawn, id.xy, 0));
 }

@@ -1,22 +1,19 @@
 // The middle of a counting sort, for the depth sort and the binning alike. Each block of items has counted
 // how many it has for each bucket; this turns the counts into the place where each block writes to each.
 
+#include counting
+
 @group(0) @binding(2) var<uniform> shape: Table;
-@group(0) @binding(3) var<storage, read_write> table: array<u32>;  // [view][block][bucket]
+@group(0) @binding(3) var<storage, read_write> table: array<vec4u>;  // [view][block][bucket]
 @group(0) @binding(4) var<storage, read_write> starts: array<u32>;  // [view][bucket], then the view's total
-@group(0) @binding(5) var<storage, read_write> totals: array<Total>;  // [view]
+@group(0) @binding(5) var<storage, read_write> totals: array<u32>;  // [view]
 
 const LANES = 256u;
-const SIDE_BY_SIDE = 8u;  // buckets in one workgroup: 32 bytes of each row of the table
+const SIDE_BY_SIDE = ROW_STEP / 4u;
 const SHARES = LANES / SIDE_BY_SIDE;
 
+var<workgroup> column_sums: array<vec4u, LANES>;
 var<workgroup> sums: array<u32, LANES>;
-var<workgroup> maxima: array<u32, LANES>;
-
-// The first and past-the-last of `count` items that fall to one of `shares` lanes.
-fn share_of(count: u32, share: u32, shares: u32) -> vec2u {
-    return min(vec2(share, share + 1u) * ((count + shares - 1u) / shares), vec2(count));
-}
 
 // A total too large for any buffer must not wrap round to one that seems to fit.
 fn saturating_add(a: u32, b: u32) -> u32 {
@@ -25,30 +22,37 @@ fn saturating_add(a: u32, b: u32) -> u32 {
 
 // Replaces each count by the sum of the earlier blocks', and leaves each bucket's size in `starts`.
 @compute @workgroup_size(LANES)
-fn scan_blocks(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+fn scan_blocks(
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) lane: u32,
+) {
     let view = group.y;
-    let bucket = group.x * SIDE_BY_SIDE + lane % SIDE_BY_SIDE;
-    let column = view * shape.blocks * shape.buckets + bucket;
-    let mine = share_of(select(0u, shape.blocks, bucket < shape.buckets), lane / SIDE_BY_SIDE, SHARES);
+    let row_length = groups.x * SIDE_BY_SIDE;
+    let column = group.x * SIDE_BY_SIDE + lane % SIDE_BY_SIDE;
+    let top = view * shape.blocks * row_length + column;
+    let mine = share_of(shape.blocks, lane / SIDE_BY_SIDE, SHARES, 1u);
 
-    var sum = 0u;
+    var sum = vec4(0u);
     for (var block = mine.x; block < mine.y; block++) {
-        sum += table[column + block * shape.buckets];
+        sum += table[top + block * row_length];
     }
-    sums[lane] = sum;
+    column_sums[lane] = sum;
     workgroupBarrier();
 
-    var before = 0u;
+    var before = vec4(0u);
     for (var other = lane % SIDE_BY_SIDE; other < lane; other += SIDE_BY_SIDE) {
-        before += sums[other];
+        before += column_sums[other];
     }
     for (var block = mine.x; block < mine.y; block++) {
-        let count = table[column + block * shape.buckets];
-        table[column + block * shape.buckets] = before;
+        let count = table[top + block * row_length];
+        table[top + block * row_length] = before;
         before += count;
     }
-    if lane / SIDE_BY_SIDE == SHARES - 1u && bucket < shape.buckets {
-        starts[view * (shape.buckets + 1u) + bucket] = before;
+    for (var index = 0u; index < 4u; index++) {
+        if lane / SIDE_BY_SIDE == SHARES - 1u && 4u * column + index < shape.buckets {
+            starts[view * (shape.buckets + 1u) + 4u * column + index] = before[index];
+        }
     }
 }
 
@@ -57,22 +61,18 @@ fn scan_blocks(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
 fn scan_buckets(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let view = group.x;
     let row = view * (shape.buckets + 1u);
-    let mine = share_of(shape.buckets, lane, LANES);
+    let mine = share_of(shape.buckets, lane, LANES, 1u);
 
     var sum = 0u;
-    var largest = 0u;
     for (var bucket = mine.x; bucket < mine.y; bucket++) {
         sum = saturating_add(sum, starts[row + bucket]);
-        largest = max(largest, starts[row + bucket]);
     }
     sums[lane] = sum;
-    maxima[lane] = largest;
     workgroupBarrier();
 
     var before = 0u;
     for (var other = 0u; other < lane; other++) {
         before = saturating_add(before, sums[other]);
-        largest = max(largest, maxima[other]);
     }
     for (var bucket = mine.x; bucket < mine.y; bucket++) {
         let size = starts[row + bucket];
@@ -81,6 +81,6 @@ fn scan_buckets(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
     }
     if lane == LANES - 1u {
         starts[row + shape.buckets] = before;
-        totals[view] = Total(before, largest);
+        totals[view] = before;
     }
 }

@@ -1,9 +1,11 @@
 // One pass of a stable least-significant-digit radix sort of the visible splats by depth: `count_digits`,
 // then scan.wgsl, then `scatter`. No workgroup waits for another, which some GPUs would not survive.
 
+#include counting
+
 @group(0) @binding(2) var<uniform> digit: Digit;
 @group(0) @binding(3) var<storage> depths: array<u32>;
-@group(0) @binding(4) var<storage> visible: array<Total>;
+@group(0) @binding(4) var<storage> visible: array<u32>;
 @group(0) @binding(5) var<storage> source: array<vec2u>;  // key and row
 @group(0) @binding(6) var<storage, read_write> destination: array<vec2u>;
 @group(0) @binding(7) var<storage, read_write> order: array<u32>;
@@ -22,7 +24,7 @@ var<workgroup> holders: array<array<atomic<u32>, DIGITS>, WORDS>;  // a bit for 
 
 // The first pass reads every splat; the others only the visible ones that it kept.
 fn item_count(view: u32) -> u32 {
-    return select(visible[view].sum, batch.splats, digit.shift == 0u);
+    return select(visible[view], batch.splats, digit.shift == 0u);
 }
 
 // Positive floats order as their bits do. Counting from the near plane loses nothing, and leaves the top
@@ -69,7 +71,7 @@ fn count_digits(
     workgroupBarrier();
 
     for (var d = lane; d < DIGITS; d += LANES) {
-        table[(view * groups.x + group.x) * DIGITS + d] = atomicLoad(&counts[d]);
+        table[table_index(group, groups, d, DIGITS)] = atomicLoad(&counts[d]);
     }
 }
 
@@ -94,7 +96,7 @@ fn scatter(
 ) {
     let view = group.y;
     for (var d = lane; d < DIGITS; d += LANES) {
-        cursors[d] = starts[view * (DIGITS + 1u) + d] + table[(view * groups.x + group.x) * DIGITS + d];
+        cursors[d] = starts[view * (DIGITS + 1u) + d] + table[table_index(group, groups, d, DIGITS)];
         for (var word = 0u; word < WORDS; word++) {
             atomicStore(&holders[word][d], 0u);
         }

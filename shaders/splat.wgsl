@@ -26,17 +26,23 @@ fn unpack_channels(bits: vec2u, layer: u32) -> vec3f {
     return vec3(unpack2x16float(bits.x), unpack2x16float(bits.y).x);
 }
 
-// Longitude, and latitude downward, of a point in a panorama.
-fn angles(point: vec2f, view: u32) -> vec2f {
-    return (point - views[view].principal) / views[view].focal;
+// How far below a panorama's horizon a point is.
+fn latitude_of(point: vec2f, view: u32) -> f32 {
+    return (point.y - views[view].principal.y) / views[view].focal.y;
+}
+
+// A panorama's column `x`, moved by whole turns to be as near as it can to column `goal`.
+fn nearest_turn(x: f32, goal: f32, view: u32) -> f32 {
+    let turn = 2.0 * PI * views[view].focal.x;
+    return x - turn * round((x - goal) / turn);
 }
 
 // A panorama's splats lie on planes that touch the sphere at their centres, so it has no edge and no
 // poles. This is where a pixel's ray meets that plane, along east and south.
 fn tangent_offset(centre: vec2f, pixel: vec2f, view: u32) -> vec2f {
     let turn = (pixel - centre) / views[view].focal;
-    let latitude = angles(centre, view).y;
-    let ring = cos(angles(pixel, view).y);
+    let latitude = latitude_of(centre, view);
+    let ring = cos(latitude_of(pixel, view));
     let half_chord = sin(turn.x / 2.0);
     let sag = 2.0 * ring * half_chord * half_chord;
     let outward = cos(turn.y) - sag * cos(latitude);
@@ -69,7 +75,7 @@ fn reach(splat: Record, view: u32) -> vec2f {
     }
     // The corners of the flat rectangle bound the longitude, and a cone around them the latitude.
     let tangent = flat / views[view].focal;
-    let latitude = abs(angles(splat.centre, view).y);
+    let latitude = abs(latitude_of(splat.centre, view));
     let from_axis = cos(latitude) - tangent.y * sin(latitude);
     let longitude = select(PI, atan(tangent.x / from_axis), from_axis > 0.0);
     return views[view].focal * vec2(longitude, atan(length(tangent))) + 0.5;
@@ -79,7 +85,8 @@ fn reach(splat: Record, view: u32) -> vec2f {
 fn bounds(splat: Record, view: u32) -> vec4f {
     let half = reach(splat, view);
     let box = vec4(splat.centre - half, splat.centre + half);
-    if LENS == EQUIRECTANGULAR && abs(angles(splat.centre, view).x) + half.x / views[view].focal.x > PI {
+    let around = PI * views[view].focal.x;
+    if LENS == EQUIRECTANGULAR && abs(splat.centre.x - batch.image.x / 2.0) + half.x > around {
         return vec4(0.0, box.y, batch.image.x, box.w);
     }
     return box;

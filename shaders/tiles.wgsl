@@ -3,39 +3,51 @@
 // The lanes fetch a splat each from the cell's list and mark the patches that it reaches. Then each lane
 // blends only the splats that reach its own patch, so a small splat costs a few lanes, not a tile.
 
-#include splat
 #include coverage
+#include patch
+#include segments
 
-@group(0) @binding(2) var<uniform> stretch: Stretch;
-@group(0) @binding(3) var<uniform> room: Room;
-@group(0) @binding(4) var<storage> starts: array<u32>;
-@group(0) @binding(5) var<storage> lists: array<u32>;
-@group(0) @binding(6) var<storage> records: array<Record>;
-@group(0) @binding(7) var<storage, read_write> canvas: array<vec4f>;
-@group(0) @binding(8) var<storage> total_area: u32;
+@group(0) @binding(7) var<uniform> sheet: Sheet;
+@group(0) @binding(8) var<storage> lists: array<u32>;
+@group(0) @binding(9) var<storage> records: array<Record>;
 
 const LINES = TILE_SIDE / PATCH_SIDE;
 const LANES = LINES * LINES;
-const PIXELS = PATCH_SIDE * PATCH_SIDE;
 // Each horizontal strip of the tile has its own run of columns, which follows a slanted ellipse closely.
 const STRIP_HEIGHT = TILE_SIDE / STRIPS;
 const ROWS = STRIPS;
 const FAMILIES = STRIPS + 1u;
-const OPAQUE = 1e-4;  // the trainers stop at this transmittance too
 
 var<workgroup> fetched: array<Record, LANES>;
 var<workgroup> wanted_until: u32;  // some patch still lets light through at this place in the list
-var<private> sums: array<array<vec3f, LAYERS>, PIXELS>;
-var<private> transmittances: array<f32, PIXELS>;
+
+struct Segment {
+    cell: u32,
+    begin: u32,
+    end: u32,
+    is_later: bool,
+}
+
+// The later segments come first, one job for each spare cell, since they are sure to be long.
+fn segment_of(job: u32, view: u32) -> Segment {
+    let cells = batch.cells.x * batch.cells.y;
+    let is_later = job < spare_count();
+    let mark = (job + 1u) * SEGMENT;
+    var cell = select(job - spare_count(), 0u, is_later);
+    if is_later {
+        for (var step = MAX_CELLS_ACROSS * MAX_CELLS_ACROSS / 2u; step > 0u; step /= 2u) {
+            cell += select(0u, step, cell + step < cells && list_start(view, cell + step) < mark);
+        }
+    }
+    let start = list_start(view, cell);
+    let begin = select(start, mark + start % SEGMENT, is_later);
+    return Segment(cell, begin, min(begin + SEGMENT, list_start(view, cell + 1u)), is_later);
+}
 
 // Lanes that run together get neighbouring patches, 8 wide and 4 high, and so much the same splats.
 fn patch_of(lane: u32) -> vec2u {
     let block = lane / 32u;
     return vec2(lane % 8u + block % (LINES / 8u) * 8u, lane / 8u % 4u + block / (LINES / 8u) * 4u);
-}
-
-fn within_patch(pixel: u32) -> vec2u {
-    return vec2(pixel % PATCH_SIDE, pixel / PATCH_SIDE);
 }
 
 // Marks the lines of patches with a pixel centre from `low` to `high`, measured from the tile's first.
@@ -58,8 +70,7 @@ fn mark_patches(lane: u32, splat: Record, origin: vec2f, view: u32) {
     var centre = splat.centre - origin;
     let half = reach(splat, view);
     if LENS == EQUIRECTANGULAR {
-        let turn = 2.0 * PI * views[view].focal.x;
-        centre.x -= turn * round((centre.x - f32(TILE_SIDE / 2u)) / turn);
+        centre.x = nearest_turn(centre.x, f32(TILE_SIDE / 2u), view);
     }
     if !cover_between(lane, ROWS, centre.y - half.y, centre.y + half.y) {
         return;
@@ -80,22 +91,32 @@ fn mark_patches(lane: u32, splat: Record, origin: vec2f, view: u32) {
     }
 }
 
-fn is_opaque() -> bool {
-    var clearest = 0.0;
-    for (var pixel = 0u; pixel < PIXELS; pixel++) {
-        clearest = max(clearest, transmittances[pixel]);
+fn load_patch(view: u32, corner: vec2u, resumes: bool) {
+    for (var square = 0u; square < SQUARES; square++) {
+        for (var layer = 0u; layer < LAYERS; layer++) {
+            var states = mat4x4(UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED);
+            if resumes {
+                for (var index = 0u; index < 4u; index++) {
+                    states[index] = canvas[canvas_index(view, layer, corner + pixel_of(square, index))];
+                }
+            }
+            set_states(square, layer, states);
+        }
     }
-    return clearest < OPAQUE;
 }
 
-fn blend(splat: Record, first_pixel: vec2f, view: u32) {
-    var layers = splat.layers;
-    for (var pixel = 0u; pixel < PIXELS; pixel++) {
-        let alpha = alpha_at(splat, first_pixel + vec2f(within_patch(pixel)), view);
-        let weight = alpha * transmittances[pixel];
-        transmittances[pixel] -= weight;
+fn store_patch(view: u32, corner: vec2u, segment: Segment) {
+    for (var square = 0u; square < SQUARES; square++) {
         for (var layer = 0u; layer < LAYERS; layer++) {
-            sums[pixel][layer] = fma(vec3(weight), unpack_channels(layers[layer], layer), sums[pixel][layer]);
+            let states = states_of(square, layer);
+            for (var index = 0u; index < 4u; index++) {
+                let pixel = corner + pixel_of(square, index);
+                if segment.is_later {
+                    spares[spare_index(view, segment.begin, layer, pixel)] = states[index];
+                } else {
+                    canvas[canvas_index(view, layer, pixel)] = states[index];
+                }
+            }
         }
     }
 }
@@ -103,43 +124,36 @@ fn blend(splat: Record, first_pixel: vec2f, view: u32) {
 @compute @workgroup_size(LANES)
 fn tiles(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let view = group.z;
-    let tile = group.xy * TILE_SIDE;
-    let cell = tile >> vec2(batch.log2_cell_side);
-    let cells = batch.cells.x * batch.cells.y;
-    let entry = view * (cells + 1u) + cell.y * batch.cells.x + cell.x;
-    let begin = starts[entry] + stretch.first;
-    let end = min(starts[entry + 1u], begin + stretch.count);
-    let refused = starts[view * (cells + 1u) + cells] > room.entries || total_area > room.area;
-    if refused || (stretch.resumes != 0u && begin >= end) {
+    let segment = segment_of(group.y, view);
+    let cell = vec2(segment.cell % batch.cells.x, segment.cell / batch.cells.x);
+    let tile = (cell << vec2(batch.log2_cell_side)) + place_in_square(group.x) * TILE_SIDE;
+    let adds_nothing = segment.begin >= segment.end && (segment.is_later || sheet.resumes != 0u);
+    if adds_nothing || any(tile >= batch.canvas) || is_too_much(view) {
         return;
     }
 
     let spot = patch_of(lane);
     let corner = tile + spot * PATCH_SIDE;
-    for (var pixel = 0u; pixel < PIXELS; pixel++) {
-        for (var layer = 0u; layer < LAYERS; layer++) {
-            var state = vec4(0.0, 0.0, 0.0, 1.0);
-            if stretch.resumes != 0u {
-                state = canvas[canvas_index(view, layer, corner + within_patch(pixel))];
-            }
-            sums[pixel][layer] = state.rgb;
-            transmittances[pixel] = state.a;
-        }
-    }
+    load_patch(view, corner, sheet.resumes != 0u && !segment.is_later);
     clear_coverage(lane);
 
     let origin = batch.corner + vec2f(tile) + 0.5;
     let first_pixel = batch.corner + vec2f(corner) + 0.5;
     let strip = spot.y * PATCH_SIDE / STRIP_HEIGHT;
     var done = is_opaque() || any(corner >= batch.region);
-    wanted_until = begin;
-    for (var first = begin; first < end && workgroupUniformLoad(&wanted_until) == first; first += LANES) {
-        if first + lane < end {
+    wanted_until = segment.begin;
+    for (var first = segment.begin; first < segment.end; first += LANES) {
+        if workgroupUniformLoad(&wanted_until) != first {
+            break;
+        }
+        if first + lane < segment.end {
             let splat = records[view * batch.splats + lists[view * room.entries + first + lane]];
             fetched[lane] = splat;
             mark_patches(lane, splat, origin, view);
         }
+        workgroupBarrier();
         sweep_coverage(lane);
+        workgroupBarrier();
 
         for (var word = 0u; word < WORDS && !done; word++) {
             var bits = covering(word, ROWS, spot.y) & covering(word, strip, spot.x);
@@ -153,11 +167,5 @@ fn tiles(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) l
             wanted_until = first + LANES;
         }
     }
-
-    for (var pixel = 0u; pixel < PIXELS; pixel++) {
-        for (var layer = 0u; layer < LAYERS; layer++) {
-            let state = vec4(sums[pixel][layer], transmittances[pixel]);
-            canvas[canvas_index(view, layer, corner + within_patch(pixel))] = state;
-        }
-    }
+    store_patch(view, corner, segment);
 }

@@ -5,11 +5,11 @@ from concurrent.futures import Future
 from typing import Any
 
 from splatrender.gpu.kernels import Constants, Kernel, kernel
-from splatrender.gpu.layouts import BATCH, TOTAL, VIEW, round_up
+from splatrender.gpu.layouts import BATCH, VIEW, round_up
 from splatrender.gpu.regions import CANVAS_PIXEL_BYTES, MAX_CELLS_ACROSS, TILE_SIDE, Region
 from splatrender.gpu.upload import UploadedScene
 from splatrender.gpu.views import lens_constants, packed_views
-from splatrender.gpu.workspace import Resource, Slice, Workspace
+from splatrender.gpu.workspace import ARGUMENTS, Resource, Slice, Workspace
 from splatrender.sampling import Sample
 
 MAX_VIEWS = 16
@@ -33,7 +33,7 @@ class Batch:
         self.depths = self.per_splat("depths", 4)
         self.boxes = self.per_splat("boxes", 4)
         self.order = self.per_splat("order", 4)
-        self.visible = space.buffer("visible", self.views * TOTAL.size)
+        self.visible = space.buffer("visible", 4 * self.views)
         self._constants = {
             **scene.constants,
             **lens_constants(samples[0].camera),
@@ -44,8 +44,8 @@ class Batch:
             "DEPTH": depth,
         }
         self._uniforms: dict[str, Any] = {
-            "batch": space.buffer("batch", BATCH.size, "UNIFORM|COPY_DST"),
-            "views": space.buffer("views", MAX_VIEWS * VIEW.size, "UNIFORM|COPY_DST"),
+            "batch": space.buffer("batch", BATCH.size, ARGUMENTS),
+            "views": space.buffer("views", MAX_VIEWS * VIEW.size, ARGUMENTS),
         }
         description = BATCH(
             image=samples[0].camera.size,

@@ -6,18 +6,18 @@ import numpy as np
 
 from splatrender.gpu.batch import Batch
 from splatrender.gpu.gather import Slab
-from splatrender.gpu.layouts import ROOM, SPAN, TOTAL, pieces
+from splatrender.gpu.layouts import ROOM, SPAN, pieces
 from splatrender.gpu.scan import Counts
 from splatrender.gpu.workspace import Resource
 
-BIN_BLOCK = 2048
+# Splats to a workgroup: few where that helps to fill the device, but no more than lavapipe's loops allow.
+SMALL_BLOCK, LARGE_BLOCK, MANY_SPLATS = 1024, 4096, 1 << 21
 
 
 class Load(NamedTuple):
     """How much work a slab is, or may be."""
 
     entries: int  # in the lists of one view
-    longest: int  # in one list
     pixels: int  # in the boxes of all views
 
 
@@ -26,9 +26,10 @@ class Bins:
 
     def __init__(self, batch: Batch, slab: Slab) -> None:
         self.batch, self.slab = batch, slab
-        self.counts = Counts(batch, "bin", max(pieces(slab.count, BIN_BLOCK), 1), batch.region.cell_count)
+        block = 2048 if batch.gpu.software else SMALL_BLOCK if slab.count < MANY_SPLATS else LARGE_BLOCK
+        self.counts = Counts(batch, "bin", max(pieces(slab.count, block), 1), batch.region.cell_count)
         self.total_area = batch.space.buffer("total area", 4)
-        totals = batch.space.buffer("entries", batch.views * TOTAL.size)
+        totals = batch.space.buffer("entries", 4 * batch.views)
         self.reports = (totals, self.total_area)
         batch.space.clear(self.total_area)
         self._dispatch("bin.count_entries", total_area=self.total_area)
@@ -36,12 +37,12 @@ class Bins:
 
     def load(self, totals: np.ndarray, total_area: np.ndarray) -> Load:
         """What the bytes read from `reports` say."""
-        totals = totals.view(TOTAL.dtype)
         pixels = total_area.view(np.uint32).item() * self.batch.region.cell_side**2
-        return Load(int(totals["sum"].max()), int(totals["largest"].max()), pixels)
+        return Load(int(totals.view(np.uint32).max()), pixels)
 
     def write(self, allowed: Load) -> None:
         """Write the lists. If the slab's load is more than `allowed`, neither this nor blending does anything."""
+        self.entries = allowed.entries
         self.room = ROOM(entries=allowed.entries, area=allowed.pixels // self.batch.region.cell_side**2)
         self.lists = self.batch.space.buffer("lists", 4 * self.batch.views * allowed.entries)
         self._dispatch("bin.write_entries", starts=self.counts.starts, room=self.room, lists=self.lists)
@@ -51,7 +52,7 @@ class Bins:
             "bin",
             name,
             (self.counts.blocks, self.batch.views),
-            {"BIN_BLOCK": BIN_BLOCK},
+            {},
             span=SPAN(first=self.slab.first, count=self.slab.count),
             visible=self.batch.visible,
             order=self.slab.order,

@@ -32,7 +32,7 @@ class Gpu:
     binding_bytes: int
     batch_bytes: int  # working memory that several views in one batch may take
     list_entries: int  # in all the lists of one submission
-    loop_entries: int  # of one list in one submission
+    loop_entries: int  # of one list in one workgroup
     blended_pixels: int  # summed over the splats of one submission
     float32_blending: bool
     pipelines: dict[Any, Any] = field(default_factory=dict)
@@ -113,7 +113,7 @@ def _opened(index: int) -> Gpu:
         batch_bytes=0 if software else 1536 << 20 if discrete else 384 << 20,
         list_entries=1 << 27 if discrete else 1 << 25,
         # lavapipe silently ends an invocation's loops after 65,535 turns in all.
-        loop_entries=1 << 14 if software else 1 << 20,
+        loop_entries=1 << 14,
         # Well under a second on the slowest cards of each kind; Windows resets a GPU after two.
         blended_pixels=1 << 35 if discrete else 1 << 32,
         float32_blending="float32-blendable" in features,

@@ -9,12 +9,14 @@ from importlib.resources import files
 from typing import Any
 
 import wgpu
+from wgpu.backends.wgpu_native import GPUShaderModule, _api, ffi, lib
 
 from splatrender.gpu.device import Gpu
 from splatrender.gpu.layouts import STRUCTS
 
 Constants = Mapping[str, int | bool]
 
+BOUNDS_CHECKS_ONLY = 1
 _BINDING = re.compile(r"@binding\((\d+)\) var(?:<(.+?)>)? (\w+)")
 _RESOURCES: dict[str, Any] = {
     "uniform": {"buffer": {"type": "uniform"}},
@@ -73,8 +75,12 @@ def _compile(
         f"const {word} = {str(value).lower() if isinstance(value, bool) else f'{value}u'};\n"
         for word, value in constants.items()
     )
-    module = gpu.device.create_shader_module(label=file, code=declarations + source(file))
-    declared = {name: (int(slot), space) for slot, space, name in _BINDING.findall(source(file))}
+    code = declarations + source(file)
+    if gpu.software:
+        # Mesa 22 compiles a shader again for the values in its uniforms at every dispatch, and can crash in it.
+        code = code.replace("var<uniform>", "var<storage>")
+    module = _module(gpu.device, code)
+    declared = {name: (int(slot), space) for slot, space, name in _BINDING.findall(code)}
     stages = "VERTEX|FRAGMENT" if target else "COMPUTE"
     layout = gpu.device.create_bind_group_layout(
         entries=[
@@ -91,3 +97,19 @@ def _compile(
         else gpu.device.create_compute_pipeline(**common, compute={"module": module, "entry_point": entry})
     )
     return Kernel(pipeline, layout, {name: declared[name][0] for name in bindings})
+
+
+def _module(device: wgpu.GPUDevice, code: str) -> wgpu.GPUShaderModule:
+    """A module with bounds checks, but without the guard against endless loops that web pages need.
+
+    That guard keeps drivers from unrolling any loop, which makes blending five times slower. wgpu's Python
+    layer has no switch for it, so this calls the C function beneath.
+    """
+    text = ffi.new("char[]", code.encode())
+    wgsl = ffi.new(
+        "WGPUShaderSourceWGSL *",
+        {"chain": {"sType": lib.WGPUSType_ShaderSourceWGSL}, "code": {"data": text, "length": len(text) - 1}},
+    )
+    descriptor = ffi.new("WGPUShaderModuleDescriptor *", {"nextInChain": ffi.addressof(wgsl, "chain")})
+    handle = _api.libf.wgpuDeviceCreateShaderModuleTrusted(device._internal, descriptor, BOUNDS_CHECKS_ONLY)
+    return GPUShaderModule("", handle, device)

@@ -51,7 +51,8 @@ class Struct:
 
 
 # The scene. Means are measured from the uploaded scene's origin.
-SPLAT = Struct("Splat", mean="vec3f", opacity="f32", rotation="vec4f", scale="vec3f", colour="vec3f")
+# Whole vectors load fastest: `place` is the mean and the opacity, and the last two have a spare element.
+SPLAT = Struct("StoredSplat", place="vec4f", rotation="vec4f", scale="vec4f", colour="vec4f")
 MOTION = Struct(
     "Motion",
     velocity="vec3f",
@@ -101,10 +102,8 @@ SPAN = Struct("Span", first="u32", count="u32")
 TABLE = Struct("Table", blocks="u32", buckets="u32")
 DIGIT = Struct("Digit", shift="u32", is_last="u32")
 ROOM = Struct("Room", entries="u32", area="u32")  # of each view's lists, and of all the boxes, in cells
-STRETCH = Struct("Stretch", first="u32", count="u32", resumes="u32")  # of every cell's list
-SHEET = Struct("Sheet", layer="u32", resumes="u32")
+SHEET = Struct("Sheet", layer="u32", resumes="u32")  # whether the canvas holds nearer splats already
 FINISH = Struct("Finish", background="vec3f", samples="u32")  # how many samples the sums hold
 
 # What comes back.
-TOTAL = Struct("Total", sum="u32", largest="u32")
 PROBE = Struct("Probe", colour="vec3f", alpha="f32", opacity="f32", depth="f32")

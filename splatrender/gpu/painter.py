@@ -1,7 +1,6 @@
 """Run the stages, one batch after another."""
 
 from collections.abc import Sequence
-from time import perf_counter
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from splatrender.frame import Frame
 from splatrender.gpu.batch import MAX_VIEWS, Batch, record_bytes
 from splatrender.gpu.device import Gpu
 from splatrender.gpu.explain import probe
-from splatrender.gpu.layouts import TOTAL
 from splatrender.gpu.project import project
 from splatrender.gpu.rasterize import Rasterizer
 from splatrender.gpu.regions import CANVAS_PIXEL_BYTES, Region, regions
@@ -24,7 +22,7 @@ from splatrender.settings import Settings
 def views_per_batch(gpu: Gpu, scene: UploadedScene, size: tuple[int, int], settings: Settings) -> int:
     layers = scene.colour_layers + settings.depth
     region, *others = regions(gpu, size, layers)
-    if others or settings.rasterizer == "quads":
+    if others:
         return 1
     records, canvas = scene.count * record_bytes(layers), region.canvas_pixels * layers * CANVAS_PIXEL_BYTES
     # Beside its record, a splat has a depth, a box, a place in the order, two pairs and a few list entries.
@@ -38,7 +36,7 @@ class Painter:
     def __init__(self, space: Workspace, settings: Settings) -> None:
         self.space, self.settings = space, settings
         self._sorter = Sorter(space, settings.variant)
-        self._rasterizer = Rasterizer(settings.rasterizer == "quads", hopeful=not space.gpu.software)
+        self._rasterizer = Rasterizer(settings.rasterizer == "quads")
         self._resolver = Resolver(settings)
         self._scene: UploadedScene | None = None
 
@@ -49,9 +47,13 @@ class Painter:
             self.space.forget_bindings()
         size, resolver = samples[0].camera.size, self._resolver
         frames = [resolver.blank(size) for _ in range(len(samples) // resolver.samples if fetch else 0)]
-        for region in regions(self.space.gpu, size, scene.colour_layers + self.settings.depth):
-            if not self._paint_region(scene, samples, region, frames, hopeful=True):
-                self._paint_region(scene, samples, region, frames, hopeful=False)
+        gpu, layers = self.space.gpu, scene.colour_layers + self.settings.depth
+        at_once = (
+            self.settings.rasterizer == "tiles" and scene.count * record_bytes(layers) <= gpu.binding_bytes
+        )
+        for region in regions(gpu, size, layers):
+            if not (at_once and self._paint_region(scene, samples, region, frames, at_once=True)):
+                self._paint_region(scene, samples, region, frames, at_once=False)
         return frames
 
     def order(self, scene: UploadedScene, sample: Sample) -> np.ndarray:
@@ -73,40 +75,45 @@ class Painter:
         samples: Sequence[Sample],
         region: Region,
         frames: list[Frame],
-        hopeful: bool,
+        at_once: bool,
     ) -> bool:
-        """If `hopeful`, a batch may be drawn without waiting for counts. Returns whether all such fitted."""
+        """Several views at once, which fails if they prove too much, or else one view at a time, in steps.
+
+        Only a lone view is ever split, so a frame's bytes do not depend on the frames around it.
+        """
         sorter, rasterizer, resolver = self._sorter, self._rasterizer, self._resolver
-        step = views_per_batch(self.space.gpu, scene, samples[0].camera.size, self.settings)
+        step = views_per_batch(self.space.gpu, scene, samples[0].camera.size, self.settings) if at_once else 1
+        averaged = resolver.samples > 1
         for first in range(0, len(samples), step):
             batch = Batch(self.space, scene, samples[first : first + step], region, self.settings.depth)
             project(batch)
-            bins = None
-            if hopeful and rasterizer.may_fit(batch):
+            reports = []
+            if at_once:
                 sorter.sort(batch)
                 bins = rasterizer.at_once(batch)
+                reports = [sorter.report, *bins.reports]
             else:
                 rasterizer.in_steps(batch, self._sort_and_count(batch))
-            if resolver.samples > 1:
+            if averaged:
                 resolver.accumulate(batch, first)
-            outputs = resolver.resolve(batch) if first + step >= len(samples) else []
+            outputs = resolver.resolve(batch) if not averaged or first + step >= len(samples) else []
 
-            reports = [sorter.report, *bins.reports] if bins else []
             with self.space.read(*reports, *(outputs if frames else [])) as data:
-                if bins and not (
+                if at_once and not (
                     sorter.confirm(data[0]) and rasterizer.confirm(batch, bins.load(*data[1:3]))
                 ):
                     return False
                 if outputs and frames:
-                    start = perf_counter()
-                    resolver.paste(frames, region, data[len(reports) :])
-                    self.space.add_time("readback", perf_counter() - start)
+                    with self.space.measure("readback"):
+                        resolver.paste(
+                            frames if averaged else frames[first : first + step], region, data[len(reports) :]
+                        )
         return True
 
     def _sort_and_count(self, batch: Batch) -> int:
-        """Sort, wait, and return the most splats that any view sees."""
+        """Sort, wait, and return how many splats the one view sees."""
         while True:
             self._sorter.sort(batch)
             with self.space.read(self._sorter.report, batch.visible) as (report, visible):
                 if self._sorter.confirm(report):
-                    return int(visible.view(TOTAL.dtype)["sum"].max())
+                    return visible.view(np.uint32).item()

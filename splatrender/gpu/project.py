@@ -22,6 +22,7 @@ def records_of(batch: Batch, part: Part) -> Slice:
 
 
 def project(batch: Batch) -> None:
+    batch.space.wait_for(batch.scene.filled)
     for part in batch.scene.parts:
         batch.dispatch(
             "project",

@@ -1,6 +1,7 @@
 """How an image is divided: into regions that are drawn one at a time, cells that have a list, and tiles."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 from splatrender.gpu.device import Gpu
@@ -17,28 +18,28 @@ class Region:
     corner: tuple[int, int]
     size: tuple[int, int]
 
-    @property
+    @cached_property
     def cell_side(self) -> int:
         """The least power of two, from a tile's side up, that keeps the cells few enough."""
         return TILE_SIDE << (pieces(max(self.tiles), MAX_CELLS_ACROSS) - 1).bit_length()
 
-    @property
+    @cached_property
     def canvas(self) -> tuple[int, int]:
         return round_up(self.size[0], TILE_SIDE), round_up(self.size[1], TILE_SIDE)
 
-    @property
+    @cached_property
     def canvas_pixels(self) -> int:
         return self.canvas[0] * self.canvas[1]
 
-    @property
+    @cached_property
     def tiles(self) -> tuple[int, int]:
         return pieces(self.size[0], TILE_SIDE), pieces(self.size[1], TILE_SIDE)
 
-    @property
+    @cached_property
     def cells(self) -> tuple[int, int]:
         return pieces(self.size[0], self.cell_side), pieces(self.size[1], self.cell_side)
 
-    @property
+    @cached_property
     def cell_count(self) -> int:
         return self.cells[0] * self.cells[1]
 

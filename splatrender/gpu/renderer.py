@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import groupby, islice
 from queue import LifoQueue
+from threading import Lock
 from typing import Self
 
 import numpy as np
@@ -57,12 +58,13 @@ class Renderer:
         self._samples = count(sampling)
         self._uploaded: tuple[Scene, UploadedScene] | None = None
         self._threads = ThreadPoolExecutor(PAINTERS, "paint")
+        self._turn = Lock()
         self._closed = False
         # The last one back is the next one out, so that a lone frame allocates one set of buffers.
         self._idle: LifoQueue[Painter] = LifoQueue()
         with device_errors(self.gpu):
             for _ in range(PAINTERS):
-                self._idle.put(Painter(Workspace(self.gpu, timings), self.settings))
+                self._idle.put(Painter(Workspace(self.gpu, self._turn, timings), self.settings))
 
     def render(self, camera: Camera, time: float = 0.0) -> Frame:
         [frame] = self.render_many([Shot(camera, time)])
@@ -162,15 +164,15 @@ class Renderer:
             raise UsageError("this Renderer is closed; open another")
         if not self._uploaded or self._uploaded[0] is not scene:
             self._uploaded = None
-            with device_errors(self.gpu), (self._timings or Timings()).measure("upload"):
-                self._uploaded = scene, UploadedScene(self.gpu, scene)
+            with device_errors(self.gpu):
+                self._uploaded = scene, UploadedScene(self.gpu, scene, self._timings or Timings())
         return self._uploaded[1]
 
     @contextmanager
     def _painter(self) -> Iterator[Painter]:
         painter = self._idle.get()
         try:
-            with device_errors(self.gpu):
+            with self._turn, device_errors(self.gpu):
                 yield painter
         finally:
             self._idle.put(painter)

@@ -1,5 +1,7 @@
 """The last stage: from the canvas to the pixels of frames."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from splatrender import sampling
@@ -9,6 +11,8 @@ from splatrender.gpu.layouts import FINISH
 from splatrender.gpu.regions import Region
 from splatrender.gpu.workspace import Resource, Slice
 from splatrender.settings import Settings
+
+_threads = ThreadPoolExecutor(4, "paste")
 
 
 class Resolver:
@@ -51,7 +55,8 @@ class Resolver:
     def paste(self, frames: list[Frame], region: Region, outputs: list[np.ndarray]) -> None:
         """Copy what `resolve` made into the region's place in each frame."""
         pixels = outputs[0].view(self.dtype).reshape(len(frames), *self._shape(region.canvas))
-        for index, frame in enumerate(frames):
+
+        def paste_frame(index: int, frame: Frame) -> None:
             for source, target, step in zip(
                 self._planes(pixels[index]), self._planes(frame.pixels), (1, 2, 2), strict=False
             ):
@@ -59,6 +64,8 @@ class Resolver:
             if frame.depth is not None:
                 depths = outputs[1].view(np.float32).reshape(len(frames), *region.canvas[::-1])
                 _paste(depths[index], frame.depth, region, 1)
+
+        list(_threads.map(paste_frame, range(len(frames)), frames))
 
     def _shape(self, size: tuple[int, int]) -> tuple[int, ...]:
         width, height = size

@@ -1,12 +1,11 @@
 """The second stage: each view's visible splats in order of depth, sorted on the device or by NumPy."""
 
 from concurrent.futures import ThreadPoolExecutor
-from time import perf_counter
 
 import numpy as np
 
 from splatrender.gpu.batch import MAX_VIEWS, Batch
-from splatrender.gpu.layouts import DIGIT, TOTAL, pieces
+from splatrender.gpu.layouts import DIGIT, pieces
 from splatrender.gpu.scan import Counts
 from splatrender.gpu.workspace import Resource, Workspace
 from splatrender.settings import Variant
@@ -63,15 +62,14 @@ class Sorter:
 
     def _on_host(self, batch: Batch, variant: Variant) -> None:
         def sort_view(view: int, depths: np.ndarray) -> int:
-            start = perf_counter()
-            rows = np.flatnonzero(depths < np.inf).astype(np.uint32)
-            if len(rows):
-                order = rows.take(SORTS[variant](depth_keys(depths.take(rows))))
+            with batch.space.measure("sort"):
+                rows = np.flatnonzero(depths < np.inf)
+                order = rows.astype(np.uint32).take(SORTS[variant](depth_keys(depths.take(rows))))
+            if len(order):
                 batch.space.write(batch.order.part(view * depths.nbytes, order.nbytes), order)
-            batch.space.add_time("sort", perf_counter() - start)
             return len(rows)
 
         with batch.space.read(batch.depths) as (data,):
             depths = data.view(np.float32).reshape(batch.views, -1)[:, : batch.scene.count]
             counts = list(_threads.map(sort_view, range(batch.views), depths))
-        batch.space.write(batch.visible, TOTAL.array(batch.views, sum=counts).tobytes())
+        batch.space.write(batch.visible, np.array(counts, np.uint32))

@@ -4,19 +4,23 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from splatrender.gpu.device import Gpu
 from splatrender.gpu.layouts import FEATURES, MOTION, NEURON, SPLAT, round_up
 from splatrender.gpu.workspace import Slice
-from splatrender.scene import Scene
+from splatrender.scene import DecoderForm, Scene
+from splatrender.timings import Timings
 
 MAX_PART_ROWS = 65_535 * 256  # what one dispatch can cover
 ROW_ALIGNMENT = 64  # a binding starts on a multiple of 256 bytes
 BLOCK_ROWS = 1 << 14  # packed at once, within a core's cache
 UNSUBMITTED_ROWS = 1 << 19  # wgpu keeps a copy of what is written until the next submission
-NO_DECODER, LINEAR_DECODER, SIGMOID_DECODER = range(3)
+DECODERS = {form.upper(): number for number, form in enumerate(["no_decoder", *get_args(DecoderForm)])}
+
+_uploader = ThreadPoolExecutor(1, "upload")
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,15 @@ class Part:
     buffers: dict[str, Slice]  # by their names in project.wgsl
 
 
+class _Column(NamedTuple):
+    size: int  # of a row, in bytes
+    pack: Callable[[Scene, slice], np.ndarray] | None  # None where the scene has no such thing
+
+
 class UploadedScene:
-    def __init__(self, gpu: Gpu, scene: Scene) -> None:
+    """Its buffers fill in the background, while shaders compile."""
+
+    def __init__(self, gpu: Gpu, scene: Scene, timings: Timings) -> None:
         self.count = len(scene)
         self.low_pass = scene.low_pass
         self.network = _network(scene)
@@ -41,60 +52,55 @@ class UploadedScene:
             "SH_VECTORS": _sh_vectors(scene),
             "CLAMP_COLOURS": scene.clamp_colours,
             "ANTIALIAS": scene.antialias,
-            "NO_DECODER": NO_DECODER,
-            "SIGMOID_DECODER": SIGMOID_DECODER,
-            "DECODER": _decoder(scene),
+            **DECODERS,
+            "DECODER": DECODERS[scene.decoder.form.upper() if scene.decoder else "NO_DECODER"],
         }
         self.colour_layers = 3 if scene.decoder else 1
-        self.parts = self._upload(gpu, scene)
-
-    def _upload(self, gpu: Gpu, scene: Scene) -> list[Part]:
-        sh_bytes = 16 * _sh_vectors(scene)
-        columns: dict[str, tuple[int, Callable[[Scene, slice], np.ndarray] | None]] = {
-            "splats": (SPLAT.size, partial(_splats, origin=self.origin)),
-            "harmonics": (sh_bytes, None if scene.sh is None else _harmonics),
-            "motions": (MOTION.size, _motions if scene.motion else None),
-            "features": (FEATURES.size, _features if scene.decoder else None),
+        columns = {
+            "splats": _Column(SPLAT.size, partial(_splats, origin=self.origin)),
+            "harmonics": _Column(16 * _sh_vectors(scene), None if scene.sh is None else _harmonics),
+            "motions": _Column(MOTION.size, _motions if scene.motion else None),
+            "features": _Column(FEATURES.size, _features if scene.decoder else None),
         }
-        widest = max(size for size, pack in columns.values() if pack)
-        part_rows = min(gpu.binding_bytes // widest, MAX_PART_ROWS) // ROW_ALIGNMENT * ROW_ALIGNMENT
+        self.parts = _allocate(gpu, self.count, columns)
+        self.filled = _uploader.submit(_fill, gpu, scene, self.parts, columns, timings)
 
-        def allocate(name: str, size: int) -> Slice:
-            return Slice(gpu.device.create_buffer(label=name, size=size, usage="STORAGE|COPY_DST"), 0, size)
 
-        def fill(part: Part, start: int) -> None:
-            rows = slice(part.first + start, part.first + min(start + BLOCK_ROWS, part.count))
-            for name, (size, pack) in columns.items():
-                if pack:
-                    data = pack(scene, rows).view(np.uint8)
-                    gpu.device.queue.write_buffer(part.buffers[name].buffer, start * size, data)
+def _allocate(gpu: Gpu, count: int, columns: dict[str, _Column]) -> list[Part]:
+    def buffer(name: str, rows: int) -> Slice:
+        size = columns[name].size * (rows if columns[name].pack else 1)
+        return Slice(gpu.device.create_buffer(label=name, size=size, usage="STORAGE|COPY_DST"), 0, size)
 
-        parts = []
-        with ThreadPoolExecutor(8, "upload") as pool:
-            for first in range(0, self.count, part_rows):
-                count = min(part_rows, self.count - first)
-                buffers = {
-                    name: allocate(name, size * (count if pack else 1))
-                    for name, (size, pack) in columns.items()
-                }
-                parts.append(Part(first, count, buffers))
-                for start in range(0, count, UNSUBMITTED_ROWS):
-                    blocks = range(start, min(start + UNSUBMITTED_ROWS, count), BLOCK_ROWS)
-                    list(pool.map(partial(fill, parts[-1]), blocks))
-                    gpu.device.queue.submit([])
-        return parts
+    widest = max(size for size, pack in columns.values() if pack)
+    most = min(gpu.binding_bytes // widest, MAX_PART_ROWS) // ROW_ALIGNMENT * ROW_ALIGNMENT
+    spans = ((first, min(most, count - first)) for first in range(0, count, most))
+    return [Part(first, rows, {name: buffer(name, rows) for name in columns}) for first, rows in spans]
+
+
+def _fill(gpu: Gpu, scene: Scene, parts: list[Part], columns: dict[str, _Column], timings: Timings) -> None:
+    def fill_block(part: Part, start: int) -> None:
+        rows = slice(part.first + start, part.first + min(start + BLOCK_ROWS, part.count))
+        for name, (size, pack) in columns.items():
+            if pack:
+                data = pack(scene, rows).view(np.uint8)
+                gpu.device.queue.write_buffer(part.buffers[name].buffer, start * size, data)
+
+    with timings.measure("upload"), ThreadPoolExecutor(8, "pack") as pool:
+        for part in parts:
+            for start in range(0, part.count, UNSUBMITTED_ROWS):
+                blocks = range(start, min(start + UNSUBMITTED_ROWS, part.count), BLOCK_ROWS)
+                list(pool.map(partial(fill_block, part), blocks))
+                gpu.device.queue.submit([])
 
 
 def _splats(scene: Scene, rows: slice, origin: np.ndarray) -> np.ndarray:
     means = scene.means[rows]
-    return SPLAT.array(
-        len(means),
-        mean=means - origin if origin.any() else means,
-        opacity=scene.opacities[rows],
-        rotation=scene.rotations[rows],
-        scale=scene.scales[rows],
-        colour=scene.colours[rows, :3],
-    )
+    splats = SPLAT.array(len(means), rotation=scene.rotations[rows])
+    splats["place"][:, :3] = means - origin if origin.any() else means
+    splats["place"][:, 3] = scene.opacities[rows]
+    splats["scale"][:, :3] = scene.scales[rows]
+    splats["colour"][:, :3] = scene.colours[rows, :3]
+    return splats
 
 
 def _sh_vectors(scene: Scene) -> int:
@@ -127,12 +133,6 @@ def _motions(scene: Scene, rows: slice) -> np.ndarray:
 def _features(scene: Scene, rows: slice) -> np.ndarray:
     channels = scene.colours[rows]
     return FEATURES.array(len(channels), steady=channels[:, 3:6], timed=channels[:, 6:])
-
-
-def _decoder(scene: Scene) -> int:
-    if scene.decoder is None:
-        return NO_DECODER
-    return SIGMOID_DECODER if scene.decoder.form == "sandwich" else LINEAR_DECODER
 
 
 def _network(scene: Scene) -> bytes:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from splatrender.gpu.layouts import round_up
 from splatrender.timings import Timings
 
 STORAGE = "STORAGE|COPY_SRC|COPY_DST"
+ARGUMENTS = "UNIFORM|STORAGE|COPY_DST"
 MAX_BIND_GROUPS = 256
 
 
@@ -45,11 +47,16 @@ class _Pass(NamedTuple):
 
 
 class Workspace:
-    """Commands are encoded only when they are submitted, so that their pipelines compile side by side."""
+    """Commands are encoded only when they are submitted, so that their pipelines compile side by side.
 
-    def __init__(self, gpu: Gpu, timings: Timings | None) -> None:
+    The user of a workspace holds `turn`, which `read` gives up while it waits. Threads that took no turns
+    would fall into step, and all be recording while the device stood idle.
+    """
+
+    def __init__(self, gpu: Gpu, turn: Lock, timings: Timings | None) -> None:
         self.gpu = gpu
         self.timings = timings
+        self._turn = turn
         self._device = gpu.device
         self._buffers: dict[str, wgpu.GPUBuffer] = {}
         self._texture: wgpu.GPUTextureView | None = None
@@ -88,6 +95,10 @@ class Workspace:
     def write(self, target: Slice, data: Any) -> None:
         """Takes effect before the commands that are not yet submitted."""
         self._device.queue.write_buffer(target.buffer, target.offset, data)
+
+    def wait_for(self, work: Future[None]) -> None:
+        """Submit nothing more before `work` is done."""
+        self._steps.append(lambda _: work.result())
 
     def clear(self, target: Slice) -> None:
         self._steps.append(lambda encoder: encoder.clear_buffer(*target))
@@ -149,8 +160,10 @@ class Workspace:
 
         self._steps.append(copy)
         self.submit()
-        staging.buffer.map_sync("READ", 0, staging.size)
+        mapping = staging.buffer.map_async("READ", 0, staging.size)
+        self._turn.release()
         try:
+            mapping.sync_wait()
             data = np.frombuffer(staging.buffer.read_mapped(0, staging.size, copy=False), np.uint8)
             parts = [
                 data[offset : offset + source.size] for source, offset in zip(wanted, offsets, strict=False)
@@ -159,14 +172,17 @@ class Workspace:
                 for stage, (begin, end) in zip(
                     stages, ticks.view(np.int64).reshape(-1, 2).tolist(), strict=True
                 ):
-                    self.add_time(stage, max(end - begin, 0) * 1e-9)
+                    assert self.timings
+                    self.timings.add(stage, max(end - begin, 0) * 1e-9)
             yield parts[: len(sources)]
         finally:
-            staging.buffer.unmap()
+            self._turn.acquire()
+            if staging.buffer.map_state == "mapped":
+                staging.buffer.unmap()
 
-    def add_time(self, stage: str, seconds: float) -> None:
-        if self.timings:
-            self.timings.add(stage, seconds)
+    def measure(self, stage: str) -> AbstractContextManager[None]:
+        """Time some work that the host does."""
+        return self.timings.measure(stage) if self.timings else nullcontext()
 
     def _encode(self, encoder: wgpu.GPUCommandEncoder, step: _Pass, stamps: Any) -> None:
         recorder: Any
@@ -196,7 +212,7 @@ class Workspace:
 
     def _binding(self, resource: Resource) -> Any:
         if isinstance(resource, bytes):
-            return {"buffer": self._device.create_buffer_with_data(data=resource, usage="UNIFORM")}
+            return {"buffer": self._device.create_buffer_with_data(data=resource, usage=ARGUMENTS)}
         if isinstance(resource, Slice):
             assert resource.size <= self.gpu.binding_bytes, f"{resource.buffer.label} outgrew a binding"
             return resource._asdict()
