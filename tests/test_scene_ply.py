@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scene_files as make
 from numpy.testing import assert_allclose, assert_array_equal
+from pictures import assert_matches_reference, tilted_camera
 from scene_files import C0, gaussians, numbered, ply, refusal, save, spacetime, stack
 
 from splatrender import load
@@ -183,6 +184,13 @@ def test_spacetime_full_takes_pytorchs_weights_and_its_folders_settings(tmp_path
     assert (scene.decoder.form, scene.clip.frames) == ("sandwichnoactss", 7)
     (tmp_path / "cfg_args").unlink()
     assert load(tmp_path).decoder.form == "sandwich"
+
+
+def test_spacetime_full_from_files_is_drawn_as_the_float64_renderer_draws_it(tmp_path):
+    columns = spacetime(60, full=True)
+    columns |= {name: columns[name] - 2 for name in numbered("scale", 3)}
+    path = save(tmp_path, {"a.ply": ply(columns), "a.pt": make.WEIGHTS_FILE.read_bytes()})
+    assert_matches_reference(load(path), tilted_camera(), time=0.3)
 
 
 def test_spacetime_full_needs_its_own_weights(tmp_path):

@@ -82,6 +82,8 @@ def read_records(path: Path, offset: int, dtype: np.dtype, rows: slice) -> np.nd
 def parse_json(data: bytes, what: str) -> Any:
     try:
         return json.loads(data)
+    except json.JSONDecodeError as error:
+        raise damaged(f"{what} is not valid JSON at line {error.lineno}, column {error.colno}") from None
     except (ValueError, RecursionError):
         raise damaged(f"{what} is not valid JSON") from None
 

@@ -60,11 +60,11 @@ def _read(meta: dict[str, Any], files: Folder | Bundle) -> Rows:
             raise Unreadable(
                 f"splatrender cannot play this SOG's {name!r:.40} images; export one file per frame"
             )
-    count = meta["means"]["shape"][0] if version == 1 else meta["count"]
-    if type(count) is not int or count < 0:
-        raise ValueError
-    images = _images(meta, files, count)
+    count = _whole(meta["means"]["shape"][0] if version == 1 else meta["count"])
     low, high = (np.array(meta["means"][end], np.float64).reshape(3, 1) for end in ("mins", "maxs"))
+    if not np.isfinite(high - low).all():
+        raise damaged("the bounds of the means in meta.json are not finite")
+    images = _images(meta, files, count)
     scales = _per_channel(np.exp(_values(meta["scales"], version, 3)))
     f_dc = _values(meta["sh0"], version, 4)
     colours = _per_channel(0.5 + SH_C0 * f_dc[:3])
@@ -98,6 +98,12 @@ def _read(meta: dict[str, Any], files: Folder | Bundle) -> Rows:
         )
 
     return Rows(count, decode)
+
+
+def _whole(number: float) -> int:
+    if number < 0 or number != int(number):
+        raise ValueError
+    return int(number)
 
 
 def _images(meta: dict[str, Any], files: Folder | Bundle, count: int) -> dict[tuple[str, int], np.ndarray]:
@@ -145,7 +151,7 @@ def _palette(section: dict[str, Any], version: int, centroids: np.ndarray) -> np
     (values,) = _values(section, version, 1)
     if not np.isfinite(values).all():
         raise damaged("its SH codebook is not finite")
-    entries = centroids.reshape(-1, int(coefficients), 4)[: section.get("count"), :15]
+    entries = centroids.reshape(-1, int(coefficients), 4)[: _whole(section.get("count", _MAX_PALETTE)), :15]
     palette = np.zeros((len(entries) + 1, entries.shape[1], 3), np.float16)
     for channel in range(3):
         palette[:-1, :, channel] = to_half(values).take(entries[..., channel])

@@ -82,7 +82,7 @@ FORMATS: list[tuple[Callable[[File], object], Reader | str]] = [
         "this is a PyTorch checkpoint, which splatrender never runs; open the PLY that the trainer saved, "
         "or export one (nerfstudio: ns-export gaussian-splat; gsplat: --save_ply)",
     ),
-    (lambda f: f.starts(b"PK\3\4") or f.is_json, sog.read),
+    (lambda f: f.starts(b"PK\3\4") or f.is_json or f.path.name == "meta.json", sog.read),
     (lambda f: f.suffix == ".splat", splat.read),  # it has no magic number
     (
         lambda f: f.suffix in SUFFIXES and f.suffix,
