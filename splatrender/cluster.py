@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from splatrender.camera import Shot
-from splatrender.errors import SplatError
+from splatrender.errors import Routine, SplatError
 from splatrender.frame import Frame
 from splatrender.scene import Scene
 from splatrender.settings import Settings
@@ -96,7 +96,7 @@ class Cluster:
         adapter, frames = arrival.result()
         if adapter not in self._adapters:
             self._adapters.add(adapter)
-            self._on_note(f"Rendering on {adapter}, through {self._address}")
+            self._on_note(Routine(f"Rendering on {adapter}, through {self._address}"))
         return frames
 
     def _count_workers(self) -> int:

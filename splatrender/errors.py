@@ -1,4 +1,4 @@
-"""The errors that users are meant to read."""
+"""The errors and notes that users are meant to read."""
 
 
 class SplatError(Exception):
@@ -7,3 +7,7 @@ class SplatError(Exception):
 
 class UsageError(SplatError):
     """Options that cannot work, alone or together."""
+
+
+class Routine(str):
+    """A note that warns of nothing, and so may be left unsaid."""

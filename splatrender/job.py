@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from splatrender.camera import Shot
-from splatrender.errors import UsageError
+from splatrender.errors import Routine, UsageError
 from splatrender.frame import Frame
 from splatrender.identity import identify
 from splatrender.output import Output, files, preview
@@ -78,14 +78,13 @@ def run(
             on_note(note)
     if not numbers:
         return 0
-    timings = timings or Timings()
     with ExitStack() as stack:
         stack.enter_context(_unwinding_on_termination())
         source = stack.enter_context(_frame_source(job, settings, device, cluster, timings, on_note))
         depth_range = None
         if any(target.is_preview for target in job.output.targets):
             depth_range = _depth_range(source, job.shots)
-            on_note("Depth preview: pale yellow is {:g} away, violet {:g}".format(*depth_range))
+            on_note(Routine("Depth preview: pale yellow is {:g} away, violet {:g}".format(*depth_range)))
         for place in destinations:
             files.remove_leftovers(place.paths_of(chosen))
         size = job.shots[numbers[0]].camera.size
@@ -96,7 +95,7 @@ def run(
                 size=size,
                 fps=job.fps,
                 depth_range=depth_range,
-                timings=timings,
+                timings=timings or Timings(),
             )
         )
         frames = source.render_many(job.shots[number] for number in numbers)
@@ -142,14 +141,14 @@ def _frame_source(
     settings: Settings,
     device: "Gpu | int | str | None",
     cluster: str | None,
-    timings: Timings,
+    timings: Timings | None,
     on_note: Callable[[str], None],
 ) -> Iterator[FrameSource]:
     if cluster is None:
         from splatrender.gpu.renderer import Renderer
 
         with Renderer(job.scene, **vars(settings), device=device, timings=timings) as renderer:
-            on_note(f"Rendering on {renderer.gpu.name}")
+            on_note(Routine(f"Rendering on {renderer.gpu.name}"))
             yield renderer
     else:
         from splatrender.cluster import Assignment, Cluster

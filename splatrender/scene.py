@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from math import isqrt
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
-DecoderForm = Literal["sandwich", "sandwichnoact", "sandwichnoactss"]
+from splatrender.settings import DecoderForm
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,10 @@ Variant = Literal["auto", "gpu", "radix8", "radix11", "comparison", "packed"]
 Rasterizer = Literal["auto", "tiles", "quads"]
 Projection = Literal["perspective", "orthographic", "fisheye", "equirectangular"]
 PixelFormat = Literal["uint8", "uint16", "float32", "yuv420"]
+DecoderForm = Literal["sandwich", "sandwichnoact", "sandwichnoactss"]
 Colour = tuple[float, float, float]
+
+VARIANTS: tuple[Variant, ...] = get_args(Variant)[1:]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,11 @@ class Timings:
     def __init__(self) -> None:
         self.seconds = dict.fromkeys(STAGES, 0.0)
         self._lock = threading.Lock()
+        self._start = perf_counter()
+
+    @property
+    def elapsed(self) -> float:
+        return perf_counter() - self._start
 
     def add(self, stage: str, seconds: float) -> None:
         with self._lock:

@@ -13,6 +13,7 @@ from splatrender.cameras.guessing import guess
 from splatrender.cameras.stance import Stance, front, raised
 from splatrender.cameras.subject import Subject
 from splatrender.cameras.viewpoint import Viewpoint
+from splatrender.errors import Routine
 from splatrender.pose import unit
 
 WIDEST_FIT = 100.0  # a fisheye or a panorama stands where a lens of this many degrees would
@@ -78,7 +79,7 @@ def frame(subject: Subject, asked: Viewpoint, guide: CameraFile | None, turn: Tu
         notes.append(f"the camera is chosen from those in {guide.sources[0]}")
     elif not known_up:
         notes.append("the file does not say which way is up; if it looks wrong, set --up (often y or z)")
-    return Framing(camera, placed, sweep, tuple(notes))
+    return Framing(camera, placed, sweep, tuple(map(Routine, notes)))
 
 
 def _stance(subject: Subject, asked: Viewpoint, guide: CameraFile | None, up: np.ndarray) -> Stance:

@@ -1,0 +1,54 @@
+"""The command line: options in, progress and one-line errors out. Heavy imports wait until a command runs."""
+
+import sys
+
+import click
+
+from splatrender.cli import compare, drawing, inspecting
+from splatrender.cli.console import complain
+from splatrender.errors import SplatError, UsageError
+
+
+@click.group(
+    commands=[
+        drawing.render,
+        drawing.turntable,
+        drawing.animate,
+        compare.compare,
+        inspecting.info,
+        inspecting.devices,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="splatrender", message="%(prog)s %(version)s")
+def commands() -> None:
+    """Render Gaussian-splat scenes to pictures and video, on any GPU or on none.
+
+    \b
+    Examples:
+      splatrender render scene.ply -o picture.png
+      splatrender turntable demo -o demo.mp4
+    """
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        # SCENE may be a glob of frames, which is ours to expand.
+        return commands.main(arguments, "splatrender", standalone_mode=False, windows_expand_args=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), file=sys.stderr)
+        return 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "splatrender"
+        complain(f"{' '.join(error.format_message().split())} (see {command} --help)")
+        return 2
+    except SplatError as error:
+        complain(str(error))
+        return 2 if isinstance(error, UsageError) else 1
+    except MemoryError:
+        complain("out of memory; close other programs, or lower --size")
+        return 1
+    except (click.Abort, KeyboardInterrupt):
+        complain("interrupted")
+        return 130

@@ -12,7 +12,8 @@ import numpy as np
 from splatrender.errors import UsageError
 from splatrender.formats.axes import Axes
 from splatrender.limits import MAX_FRAMES
-from splatrender.scene import DecoderForm, Scene
+from splatrender.scene import Scene
+from splatrender.settings import DecoderForm
 
 SH_C0 = 0.28209479177387814
 SH_COEFFICIENTS = (0, 3, 8, 15, 24)  # beyond the first, by degree

@@ -41,7 +41,7 @@ class Bins:
         return Load(int(totals.view(np.uint32).max()), pixels)
 
     def write(self, allowed: Load) -> None:
-        """Write the lists. If the slab's load is more than `allowed`, neither this nor blending does anything."""
+        """Write the lists. Nothing is blended if the slab's load is more than `allowed`."""
         self.entries = allowed.entries
         self.room = ROOM(entries=allowed.entries, area=allowed.pixels // self.batch.region.cell_side**2)
         self.lists = self.batch.space.buffer("lists", 4 * self.batch.views * allowed.entries)

@@ -3,11 +3,13 @@
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 import wgpu
 from wgpu.backends.wgpu_native.extras import set_instance_extras
@@ -20,6 +22,8 @@ NO_ADAPTER = "no graphics adapter found; install your GPU's " + (
     if sys.platform == "linux"
     else "current driver"
 )
+
+_opening = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +39,11 @@ class Gpu:
     loop_entries: int  # of one list in one workgroup
     blended_pixels: int  # summed over the splats of one submission
     float32_blending: bool
-    pipelines: dict[Any, Any] = field(default_factory=dict)
+    pipelines: dict[Any, Any] = field(default_factory=dict, repr=False)
+    # Renderers of one scene share its upload.
+    uploads: WeakValueDictionary[Any, Any] = field(
+        default_factory=WeakValueDictionary, init=False, repr=False
+    )
 
     def limited(self, **limits: Any) -> Self:
         """The same device with lower limits, so that small scenes take the paths of huge ones."""
@@ -64,6 +72,8 @@ def adapters() -> list[wgpu.GPUAdapter]:
     with suppress(RuntimeError):  # The program that calls us has started wgpu already.
         set_instance_extras(backends=["Primary"], flags=["AutomaticTimestampNormalization"])
     found = wgpu.gpu.enumerate_adapters_sync()
+    if not found:
+        raise SplatError(NO_ADAPTER)
     first_backend: dict[str, str] = {}
     unique = [
         adapter
@@ -80,14 +90,18 @@ def describe(adapter: wgpu.GPUAdapter) -> str:
     return f"{info.device} ({KINDS.get(info['adapter_type'], 'GPU')}, {info['backend_type']})"
 
 
-def open_gpu(choice: int | str | None = None) -> Gpu:
+def open_gpu(choice: Gpu | int | str | None = None) -> Gpu:
     """The adapter with this index or part of a name, by default the first. Each is opened once."""
-    if not adapters():
-        raise SplatError(NO_ADAPTER)
-    wanted = str(choice or 0)
+    if isinstance(choice, Gpu):
+        return choice
+    with _opening:
+        return _opened(_index_of(str(choice or 0)))
+
+
+def _index_of(wanted: str) -> int:
     for index, adapter in enumerate(adapters()):
         if wanted == str(index) or (not wanted.isdigit() and wanted.lower() in describe(adapter).lower()):
-            return _opened(index)
+            return index
     listing = "; ".join(f"{index}: {describe(adapter)}" for index, adapter in enumerate(adapters()))
     raise UsageError(f"no adapter matches {wanted!r}; choose from {listing}")
 

@@ -1,7 +1,7 @@
 """The sorted splats in slabs of depth, each of which fits one binding."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from splatrender.gpu.batch import Batch
 from splatrender.gpu.layouts import SPAN, pieces
@@ -9,7 +9,8 @@ from splatrender.gpu.project import fits_one_binding, records_of, share
 from splatrender.gpu.workspace import Slice
 
 
-class Slab(NamedTuple):
+@dataclass(frozen=True)
+class Slab:
     """Places `first` to `first + count` of `order`, whose elements index `records` and `boxes`."""
 
     order: Slice
@@ -21,7 +22,7 @@ class Slab(NamedTuple):
     def split(self, ways: int) -> list["Slab"]:
         step = pieces(self.count, ways)
         return [
-            self._replace(first=self.first + start, count=min(step, self.count - start))
+            replace(self, first=self.first + start, count=min(step, self.count - start))
             for start in range(0, self.count, step)
         ]
 

@@ -77,7 +77,7 @@ def _compile(
     )
     code = declarations + source(file)
     if gpu.software:
-        # Mesa 22 compiles a shader again for the values in its uniforms at every dispatch, and can crash in it.
+        # Mesa 22 crashes in some shaders while it specialises them for their uniforms.
         code = code.replace("var<uniform>", "var<storage>")
     module = _module(gpu.device, code)
     declared = {name: (int(slot), space) for slot, space, name in _BINDING.findall(code)}

@@ -11,7 +11,7 @@ def fits_one_binding(batch: Batch) -> bool:
 
 
 def share(batch: Batch, buffer: Slice, part: Part, size: int) -> Slice:
-    """A buffer of `size` bytes a splat, from the part's first row in the first view to its last in the last."""
+    """Of a buffer with `size` bytes a splat, the stretch that holds the part's rows in every view."""
     return buffer.part(part.first * size, ((batch.views - 1) * batch.scene.count + part.count) * size)
 
 

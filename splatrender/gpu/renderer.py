@@ -52,11 +52,11 @@ class Renderer:
     ) -> None:
         settings = Settings(variant, rasterizer, background, pixel_format, depth, sampling)
         self.scene = scene
-        self.gpu = device if isinstance(device, Gpu) else open_gpu(device)
+        self.gpu = open_gpu(device)
         self.settings = settings.chosen_for(software=self.gpu.software)
         self._timings = timings
         self._samples = count(sampling)
-        self._uploaded: tuple[Scene, UploadedScene] | None = None
+        self._uploaded: UploadedScene | None = None
         self._threads = ThreadPoolExecutor(PAINTERS, "paint")
         self._turn = Lock()
         self._closed = False
@@ -94,11 +94,11 @@ class Renderer:
         scene, time = self._locate(time)
         with self._painter() as painter:
             indices, probes = painter.probe(self._upload(scene), Sample(camera, time), pixel)
-        return Explanation(
-            indices if scene.rows is None else scene.rows[indices],
-            *(probes[field].astype(float) for field in ("depth", "opacity", "alpha", "colour")),
-            self.settings.background,
+        rows = indices if scene.rows is None else scene.rows[indices]
+        depths, opacities, alphas, colours = (
+            probes[field].astype(float) for field in ("depth", "opacity", "alpha", "colour")
         )
+        return Explanation(rows, depths, opacities, alphas, colours, self.settings.background)
 
     def close(self) -> None:
         self._closed = True
@@ -162,11 +162,12 @@ class Renderer:
     def _upload(self, scene: Scene) -> UploadedScene:
         if self._closed:
             raise UsageError("this Renderer is closed; open another")
-        if not self._uploaded or self._uploaded[0] is not scene:
-            self._uploaded = None
-            with device_errors(self.gpu):
-                self._uploaded = scene, UploadedScene(self.gpu, scene, self._timings or Timings())
-        return self._uploaded[1]
+        with device_errors(self.gpu):
+            uploaded = self.gpu.uploads.get(scene) or UploadedScene(
+                self.gpu, scene, self._timings or Timings()
+            )
+        self._uploaded = self.gpu.uploads[scene] = uploaded
+        return uploaded
 
     @contextmanager
     def _painter(self) -> Iterator[Painter]:

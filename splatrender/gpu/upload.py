@@ -11,7 +11,8 @@ import numpy as np
 from splatrender.gpu.device import Gpu
 from splatrender.gpu.layouts import FEATURES, MOTION, NEURON, SPLAT, round_up
 from splatrender.gpu.workspace import Slice
-from splatrender.scene import DecoderForm, Scene
+from splatrender.scene import Scene
+from splatrender.settings import DecoderForm
 from splatrender.timings import Timings
 
 MAX_PART_ROWS = 65_535 * 256  # what one dispatch can cover

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import wgpu
@@ -31,7 +31,7 @@ class Slice(NamedTuple):
         return Slice(self.buffer, self.offset + offset, size)
 
 
-Resource = Slice | bytes | wgpu.GPUTextureView  # bytes are a struct of arguments
+Resource: TypeAlias = Slice | bytes | wgpu.GPUTextureView  # bytes are a struct of arguments
 
 
 class _Dispatch(NamedTuple):

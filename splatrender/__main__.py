@@ -1,0 +1,5 @@
+import sys
+
+from splatrender.cli import main
+
+sys.exit(main())

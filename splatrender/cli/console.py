@@ -1,0 +1,58 @@
+"""What the user reads on stderr: notes, progress and errors. And tables, for stdout."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any, Self
+
+import click
+
+from splatrender.errors import Routine
+
+
+def one_line(text: str) -> str:
+    """A name from a file or the shell can neither start a line nor steer the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def complain(message: str) -> None:
+    click.echo(f"error: {one_line(message)}", err=True)
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """The first column to the left, and the rest to the right."""
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows)
+    return "\n".join(line.rstrip() for line in lines)
+
+
+class Console:
+    """Being `quiet` hides progress and routine notes, but not what the user should know of."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self._quiet = quiet
+        self._bar: Any = None
+
+    def note(self, *lines: str) -> None:
+        for line in lines:
+            if self._quiet and isinstance(line, Routine):
+                continue
+            if self._bar is not None:
+                self._bar.clear()
+            click.echo(one_line(line), err=True)
+
+    def progress(self, done: int, total: int) -> None:
+        if self._quiet or total < 2:
+            return
+        if self._bar is None:
+            from tqdm import tqdm
+
+            self._bar = tqdm(total=total, unit="frame", mininterval=0.1 if sys.stderr.isatty() else 10)
+        self._bar.update(done - self._bar.n)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None

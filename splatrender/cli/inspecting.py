@@ -1,0 +1,76 @@
+"""The commands that only tell: what is in a file, and what can draw it."""
+
+import json
+from typing import Any
+
+import click
+
+from splatrender.cli.console import one_line
+from splatrender.cli.groups import Command
+from splatrender.cli.options import AS_JSON, CLEANING, LOADING, SCENE
+from splatrender.cli.request import Request
+
+
+@click.command(cls=Command, params=[SCENE, AS_JSON, *CLEANING, *LOADING])
+def info(**given: Any) -> None:
+    """Say what is in a scene file. Needs no GPU.
+
+    \b
+    Examples:
+      splatrender info scene.ply
+      splatrender info scene.sog --json
+    """
+    from splatrender.timeline import Timeline
+
+    request = Request(given)
+    whole = request.scene()
+    first = whole.scene(0) if isinstance(whole, Timeline) else whole
+    facts = {
+        "file": str(whole.sources[0]),
+        "format": whole.format,
+        "splats": len(first),
+        "sh_degree": first.sh_degree,
+        "dynamic": whole.dynamic,
+        "frames": whole.clip and whole.clip.frames,
+        "fps": whole.clip and whole.clip.fps,
+        "decoder": first.decoder and first.decoder.form,
+        "antialias": first.antialias,
+        "low_pass": first.low_pass,
+        "up": whole.up,
+        "lowest": [float(str(axis.min())) for axis in first.means.T] if len(first) else None,
+        "highest": [float(str(axis.max())) for axis in first.means.T] if len(first) else None,
+    }
+    if request["as_json"]:
+        click.echo(json.dumps(facts, indent=2))
+        return
+    for name, value in facts.items():
+        if value is not None:
+            click.echo(f"{name.replace('_', ' '):<10} {_spelled(value)}")
+
+
+def _spelled(value: object) -> str:
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case float():
+            return f"{value + 0:.10g}"
+        case list() | tuple():
+            return ",".join(map(_spelled, value))
+    return one_line(str(value))
+
+
+@click.command()
+def devices() -> None:
+    """List the graphics adapters, and which is the default.
+
+    \b
+    Examples:
+      splatrender devices
+      splatrender render demo -o demo.png --device 1
+    """
+    from splatrender.gpu.device import adapters, describe
+
+    for index, adapter in enumerate(adapters()):
+        click.echo(f"{index}: {describe(adapter)}{'' if index else ', the default'}")
