@@ -111,7 +111,7 @@ def assert_close(actual, expected, decibels=60, worst=WORST_ERROR):
     errors = np.abs(actual - expected)
     score = -10 * np.log10(np.mean(errors**2) + 1e-30)
     assert score >= decibels and errors.max() <= worst, (
-        f"{score:.1f} dB (want {decibels}), worst error {errors.max():.4f} (want {worst:.4f}); "
+        f"{score:.1f} dB (want {decibels}), worst error {errors.max():.3g} (want {worst:.3g}); "
         f"see {save_failure(actual, expected)}"
     )
 
