@@ -1,0 +1,154 @@
+"""Time every scene in a folder: per stage, per frame and per command, beside the peers that are installed.
+
+    python tests/benchmarks/bench.py [FOLDER_OR_FILE...] [--size WxH] [--only frames,stages,...]
+
+A scene's views are those of NAME.orbit.json beside it, else its automatic turntable. A dynamic scene runs
+from time 0 to 1 over them. Times per frame are the median of three passes, after one to warm up.
+"""
+
+import argparse
+import statistics
+import tempfile
+from collections import deque
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+
+import peers
+from processes import run_measured
+
+from splatrender import Renderer, Sampling, Shot, SplatError, load
+from splatrender.cameras import Viewpoint, plan_turntable, read_cameras
+from splatrender.formats.table import SUFFIXES
+from splatrender.gpu.device import open_gpu
+from splatrender.settings import VARIANTS
+from splatrender.timings import Timings
+
+
+def ms_each(work, count, passes=3):
+    def once():
+        start = perf_counter()
+        work()
+        return 1e3 * (perf_counter() - start) / count
+
+    once()
+    return statistics.median(once() for _ in range(passes))
+
+
+def frame_ms(scene, shots, passes=3, **options):
+    with Renderer(scene, **options) as renderer:
+        return ms_each(partial(renderer.rehearse, shots), len(shots), passes)
+
+
+def with_cameras(shots, change):
+    return [Shot(change(shot.camera), shot.time) for shot in shots]
+
+
+def frames(path, scene, shots):
+    """Frames stay on the device, but for `into NumPy`."""
+    ours = frame_ms(scene, shots)
+    yield "splatrender", ours
+    with Renderer(scene) as renderer:
+        yield "into NumPy", ms_each(lambda: deque(renderer.render_many(shots), maxlen=0), len(shots))
+    theirs = {"splat-transform": peers.splat_transform_ms(path, scene, shots)}
+    if draw := peers.gsplat_drawer(scene, shots):
+        theirs["gsplat"] = ms_each(draw, len(shots))
+    for peer, ms in theirs.items():
+        if ms:
+            yield f"{peer} ({ms / ours:.1f}x)", ms
+
+
+def stages(path, scene, shots):
+    """From the device's timestamps; a NumPy sort is timed on the host."""
+    timings = Timings()
+    with Renderer(scene, timings=timings) as renderer:
+        renderer.rehearse(shots)
+        before = dict(timings.seconds)
+        renderer.rehearse(shots)
+    for stage in ("project", "sort", "bin", "rasterize", "resolve"):
+        yield stage, 1e3 * (timings.seconds[stage] - before[stage]) / len(shots)
+
+
+def choices(path, scene, shots):
+    for variant in VARIANTS:
+        yield variant, frame_ms(scene, shots[:32], 1, variant=variant)
+    yield "quads", frame_ms(scene, shots[:4], 1, rasterizer="quads")
+
+
+def views(path, scene, shots):
+    """Other distances from the subject, other sizes, and 64 samples."""
+    distance = plan_turntable(scene, Viewpoint(), frames=1).shots[0].camera.focus
+
+    def moved(factor, camera):
+        return camera.but(position=camera.position + (1 - factor) * distance * camera.world_from_camera[:, 2])
+
+    few = shots[:: max(len(shots) // 48, 1)]
+    for name, factor in {"inside": 0.1, "close-up": 0.4, "30x as far": 30, "300x": 300}.items():
+        yield name, frame_ms(scene, with_cameras(few, partial(moved, factor)), 1)
+    for size in (256, 256), (7680, 4320):
+        yield "{}x{}".format(*size), frame_ms(scene, with_cameras(few, lambda c, s=size: c.resized(s)), 1)
+    blurred = [replace(shot, following=later) for shot, later in zip(shots[:8], shots[1:], strict=False)]
+    sampling = Sampling(64, shutter=0.5, aperture=distance / 100, focus=distance)
+    yield "one of 64 samples", frame_ms(scene, blurred, 1, sampling=sampling) / 64
+
+
+def commands(path, scene, shots):
+    """Whole commands: the median of three, in seconds."""
+    size = ["--size", "{}x{}".format(*shots[0].camera.size)]
+    count = ["--frames", str(len(shots))]
+    for name, command, file, extra in [
+        ("still", "render", "still.png", []),
+        (f"{len(shots)} PNGs", "turntable", "%04d.png", count),
+        (f"{len(shots)}-frame MP4", "turntable", "video.mp4", count),
+    ]:
+        with tempfile.TemporaryDirectory() as folder:
+            arguments = [command, path, "-o", Path(folder, file), *size, *extra]
+            seconds, megabytes = zip(*(run_measured(arguments) for _ in range(3)), strict=True)
+        yield f"{name} ({max(megabytes):,.0f} MB)", statistics.median(seconds)
+    yield "info", statistics.median(run_measured(["info", path])[0] for _ in range(3))
+    yield "--help", statistics.median(run_measured(["--help"])[0] for _ in range(3))
+
+
+def shots_of(path, scene, size, count):
+    orbit = Path(path).with_suffix(".orbit.json")
+    found = read_cameras(orbit).shots if orbit.exists() else plan_turntable(scene, Viewpoint()).shots
+    return [
+        Shot(found[len(found) * index // count].camera.resized(size), index / count) for index in range(count)
+    ]
+
+
+def scene_files(paths):
+    for path in paths:
+        if path.is_dir():
+            yield from (file for file in sorted(path.iterdir()) if file.suffix.lower() in SUFFIXES)
+        else:
+            yield path
+
+
+def main():
+    tables = {table.__name__: table for table in (frames, stages, commands, choices, views)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("scenes", nargs="*", type=Path, help="by default, the bundled scene")
+    parser.add_argument("--size", default="1920x1080")
+    parser.add_argument("--frames", type=int, help="by default 120, or 6 on a software adapter")
+    parser.add_argument("--only", default="frames,stages,commands", help=f"any of {','.join(tables)}")
+    arguments = parser.parse_args()
+    gpu = open_gpu()
+    count = arguments.frames or (6 if gpu.software else 120)
+    print(f"{gpu.name}, {arguments.size}, {count} views. Commands are in seconds, the rest in ms a frame.")
+    for path in map(str, scene_files(arguments.scenes)) if arguments.scenes else ["demo"]:
+        try:
+            scene = load(path)
+        except SplatError as error:
+            print(error)
+            continue
+        shots = shots_of(path, scene, tuple(map(int, arguments.size.split("x"))), count)
+        print(Path(path).name)
+        for name in arguments.only.split(","):
+            figures = (f"{label} {value:.3f}" for label, value in tables[name](path, scene, shots))
+            print(f"  {name:9}", " | ".join(figures), flush=True)
+
+
+if __name__ == "__main__":
+    main()
