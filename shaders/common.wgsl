@@ -15,9 +15,3 @@ const BOX_STEPS = 4u;  // a box is measured in quarters of a cell, so that 64 ce
 fn canvas_index(view: u32, layer: u32, pixel: vec2u) -> u32 {
     return ((view * batch.layers + layer) * batch.canvas.y + pixel.y) * batch.canvas.x + pixel.x;
 }
-
-const UNTOUCHED = vec4(0.0, 0.0, 0.0, 1.0);
-
-fn in_front_of(near: vec4f, far: vec4f) -> vec4f {
-    return vec4(near.rgb, 0.0) + near.a * far;
-}

@@ -19,7 +19,7 @@ fn merge(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane
             let pixel = tile + vec2(lane.x, row);
             var state = canvas[canvas_index(view, layer, pixel)];
             for (var start = second; start < end; start += SEGMENT) {
-                state = in_front_of(state, spares[spare_index(view, start, layer, pixel)]);
+                state = vec4(state.rgb, 0.0) + state.a * spares[spare_index(view, start, layer, pixel)];
             }
             canvas[canvas_index(view, layer, pixel)] = state;
         }

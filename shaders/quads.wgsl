@@ -4,7 +4,7 @@
 #include splat
 
 @group(0) @binding(2) var<uniform> span: Span;
-@group(0) @binding(3) var<uniform> sheet: Sheet;
+@group(0) @binding(3) var<uniform> layer: u32;
 @group(0) @binding(4) var<storage> order: array<u32>;
 @group(0) @binding(5) var<storage> records: array<Record>;
 @group(0) @binding(6) var drawn: texture_2d<f32>;
@@ -37,7 +37,7 @@ fn place_corner(@builtin(vertex_index) vertex: u32) -> Corner {
     let corner = vertex % 3u + vertex / 3u % 2u;
     let pixel = corner_of(splat, vec2f(vec2(corner % 2u, corner / 2u)) * 2.0 - 1.0);
     let clip = (pixel / vec2f(batch.canvas) * 2.0 - 1.0) * vec2(1.0, -1.0);
-    let channels = unpack_channels(splat.layers[sheet.layer], sheet.layer);
+    let channels = unpack_channels(splat.layers[layer], layer);
     return Corner(vec4(clip, 0.0, 1.0), vec4(splat.shape, splat.log2_opacity), splat.centre, channels);
 }
 
@@ -50,10 +50,7 @@ fn shade(corner: Corner) -> @location(0) vec4f {
     return alpha_at(splat, batch.corner + corner.position.xy, 0u) * vec4(corner.channels, 1.0);
 }
 
-// Puts what was drawn behind what the canvas holds.
 @compute @workgroup_size(32, 8)
-fn lay_behind(@builtin(global_invocation_id) id: vec3u) {
-    let index = canvas_index(0u, sheet.layer, id.xy);
-    let front = select(UNTOUCHED, canvas[index], sheet.resumes != 0u);
-    canvas[index] = in_front_of(front, textureLoad(drawn, id.xy, 0));
+fn copy_to_canvas(@builtin(global_invocation_id) id: vec3u) {
+    canvas[canvas_index(0u, layer, id.xy)] = textureLoad(drawn, id.xy, 0);
 }

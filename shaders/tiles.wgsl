@@ -7,7 +7,7 @@
 #include patch
 #include segments
 
-@group(0) @binding(7) var<uniform> sheet: Sheet;
+@group(0) @binding(7) var<uniform> resumes: u32;  // whether the canvas holds nearer splats already
 @group(0) @binding(8) var<storage> lists: array<u32>;
 @group(0) @binding(9) var<storage> records: array<Record>;
 
@@ -17,6 +17,7 @@ const LANES = LINES * LINES;
 const STRIP_HEIGHT = TILE_SIDE / STRIPS;
 const ROWS = STRIPS;
 const FAMILIES = STRIPS + 1u;
+const UNTOUCHED = vec4(0.0, 0.0, 0.0, 1.0);
 
 var<workgroup> fetched: array<Record, LANES>;
 var<workgroup> wanted_until: u32;  // some patch still lets light through at this place in the list
@@ -91,11 +92,11 @@ fn mark_patches(lane: u32, splat: Record, origin: vec2f, view: u32) {
     }
 }
 
-fn load_patch(view: u32, corner: vec2u, resumes: bool) {
+fn load_patch(view: u32, corner: vec2u, from_canvas: bool) {
     for (var square = 0u; square < SQUARES; square++) {
         for (var layer = 0u; layer < LAYERS; layer++) {
             var states = mat4x4(UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED);
-            if resumes {
+            if from_canvas {
                 for (var index = 0u; index < 4u; index++) {
                     states[index] = canvas[canvas_index(view, layer, corner + pixel_of(square, index))];
                 }
@@ -122,19 +123,23 @@ fn store_patch(view: u32, corner: vec2u, segment: Segment) {
 }
 
 @compute @workgroup_size(LANES)
-fn tiles(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+fn tiles(
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) lane: u32,
+) {
     let view = group.z;
-    let segment = segment_of(group.y, view);
+    let segment = segment_of(group.y * JOB_STRIDE % groups.y, view);
     let cell = vec2(segment.cell % batch.cells.x, segment.cell / batch.cells.x);
     let tile = (cell << vec2(batch.log2_cell_side)) + place_in_square(group.x) * TILE_SIDE;
-    let adds_nothing = segment.begin >= segment.end && (segment.is_later || sheet.resumes != 0u);
+    let adds_nothing = segment.begin >= segment.end && (segment.is_later || resumes != 0u);
     if adds_nothing || any(tile >= batch.canvas) || is_too_much(view) {
         return;
     }
 
     let spot = patch_of(lane);
     let corner = tile + spot * PATCH_SIDE;
-    load_patch(view, corner, sheet.resumes != 0u && !segment.is_later);
+    load_patch(view, corner, resumes != 0u && !segment.is_later);
     clear_coverage(lane);
 
     let origin = batch.corner + vec2f(tile) + 0.5;

@@ -1,5 +1,5 @@
 import sys
 
-from splatrender.cli import main
+from splatrender.cli import program
 
-sys.exit(main())
+sys.exit(program())

@@ -9,5 +9,15 @@ class UsageError(SplatError):
     """Options that cannot work, alone or together."""
 
 
+class DeviceLostError(SplatError):
+    """The device is of no more use to this process."""
+
+    def __str__(self) -> str:
+        return (
+            "the graphics device was lost, as when its driver resets or its memory runs out; "
+            "run the command again, with --resume for a sequence"
+        )
+
+
 class Routine(str):
     """A note that warns of nothing, and so may be left unsaid."""

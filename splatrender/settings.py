@@ -49,6 +49,8 @@ class Settings:
             raise UsageError(
                 f"the background must be three numbers from 0 to 1, or None, not {self.background!r}"
             )
+        if self.background is None and self.pixel_format == "yuv420":
+            raise UsageError("yuv420 has no alpha; give a background, or another pixel_format")
 
     def chosen_for(self, software: bool) -> Self:
         """With each `auto` replaced by what is fastest on that kind of adapter."""

@@ -14,10 +14,9 @@ SIZE = (202, 134)
 SPLITS = {  # how many splats, and limits that they exceed several times over
     "regions": (300, {"binding_bytes": 1 << 17}),
     "scene-parts": (20_000, {"binding_bytes": 1 << 19}),
-    "long-lists": (5000, {"loop_entries": 256}),
     "many-entries": (5000, {"list_entries": 2048}),
     "much-blending": (5000, {"blended_pixels": 1 << 18}),
-    "all": (5000, {"binding_bytes": 1 << 17, "loop_entries": 256, "list_entries": 2048}),
+    "all": (5000, {"binding_bytes": 1 << 17, "list_entries": 2048}),
 }
 every_split = pytest.mark.parametrize(("count", "limits"), SPLITS.values(), ids=SPLITS)
 

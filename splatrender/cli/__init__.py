@@ -1,12 +1,15 @@
 """The command line: options in, progress and one-line errors out. Heavy imports wait until a command runs."""
 
+import os
 import sys
+from contextlib import nullcontext
 
 import click
 
 from splatrender.cli import compare, drawing, inspecting
+from splatrender.cli.aborts import explained_aborts
 from splatrender.cli.console import complain
-from splatrender.errors import SplatError, UsageError
+from splatrender.errors import DeviceLostError, SplatError, UsageError
 
 
 @click.group(
@@ -31,18 +34,27 @@ def commands() -> None:
     """
 
 
+def program() -> int:
+    """Like `main`, where the whole process is ours."""
+    with explained_aborts() if os.name == "posix" and sys.stderr else nullcontext():
+        return main()
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     try:
         # SCENE may be a glob of frames, which is ours to expand.
         return commands.main(arguments, "splatrender", standalone_mode=False, windows_expand_args=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
-        click.echo(error.format_message(), file=sys.stderr)
+        click.echo(error.format_message(), err=True)
         return 2
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "splatrender"
         complain(f"{' '.join(error.format_message().split())} (see {command} --help)")
         return 2
+    except DeviceLostError as error:
+        complain(str(error))
+        os._exit(1)  # Every file is closed by now, and shutting the device down would abort.
     except SplatError as error:
         complain(str(error))
         return 2 if isinstance(error, UsageError) else 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from splatrender.errors import SplatError
 from splatrender.formats.file import File
+from splatrender.formats.marks import read_marks
 from splatrender.formats.reader import Options, Rows, Unreadable, is_frame_count, sigmoid
 from splatrender.formats.training import beside, read_config
 from splatrender.formats.weights import read_weights
@@ -43,6 +44,8 @@ def read(file: File, options: Options) -> Rows:
         except Unreadable as error:
             raise Unreadable(f"{weights_path.name}: {error}") from None
 
+    up = read_marks(file.ply.comments)["up"]
+
     def decode(rows: slice) -> Scene:
         block = columns(rows)
         return Scene(
@@ -60,6 +63,7 @@ def read(file: File, options: Options) -> Rows:
             decoder=decoder,
             clamp_colours=False,
             clip=Clip(frames),
+            up=up,
             format="STG Full PLY" if decoder else "STG Lite PLY",
             sources=tuple(path for path in (weights_path, config_path, cameras_path) if path),
             notes=tuple(notes),

@@ -10,8 +10,8 @@ from splatrender.gpu.layouts import ROOM, SPAN, pieces
 from splatrender.gpu.scan import Counts
 from splatrender.gpu.workspace import Resource
 
-# Splats to a workgroup: few where that helps to fill the device, but no more than lavapipe's loops allow.
-SMALL_BLOCK, LARGE_BLOCK, MANY_SPLATS = 1024, 4096, 1 << 21
+# Splats to a workgroup: few, to fill a GPU and to suit lavapipe's loops, or all that bin.wgsl allows.
+SMALL_BLOCK, LARGE_BLOCK, MANY_SPLATS = 2048, 31 * 256, 1 << 21
 
 
 class Load(NamedTuple):
@@ -26,7 +26,7 @@ class Bins:
 
     def __init__(self, batch: Batch, slab: Slab) -> None:
         self.batch, self.slab = batch, slab
-        block = 2048 if batch.gpu.software else SMALL_BLOCK if slab.count < MANY_SPLATS else LARGE_BLOCK
+        block = SMALL_BLOCK if batch.gpu.software or slab.count < MANY_SPLATS else LARGE_BLOCK
         self.counts = Counts(batch, "bin", max(pieces(slab.count, block), 1), batch.region.cell_count)
         self.total_area = batch.space.buffer("total area", 4)
         totals = batch.space.buffer("entries", 4 * batch.views)

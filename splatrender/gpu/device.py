@@ -4,8 +4,7 @@ import os
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self
@@ -36,31 +35,15 @@ class Gpu:
     binding_bytes: int
     batch_bytes: int  # working memory that several views in one batch may take
     list_entries: int  # in all the lists of one submission
-    loop_entries: int  # of one list in one workgroup
     blended_pixels: int  # summed over the splats of one submission
     float32_blending: bool
     pipelines: dict[Any, Any] = field(default_factory=dict, repr=False)
     # Renderers of one scene share its upload.
-    uploads: WeakValueDictionary[Any, Any] = field(
-        default_factory=WeakValueDictionary, init=False, repr=False
-    )
+    uploads: WeakValueDictionary[Any, Any] = field(default_factory=WeakValueDictionary, repr=False)
 
     def limited(self, **limits: Any) -> Self:
         """The same device with lower limits, so that small scenes take the paths of huge ones."""
         return replace(self, **limits)
-
-
-@contextmanager
-def device_errors(gpu: Gpu) -> Iterator[None]:
-    """Turn wgpu's failures into one line."""
-    try:
-        yield
-    except (wgpu.GPUOutOfMemoryError, MemoryError) as error:
-        raise SplatError(
-            f"out of memory on {gpu.name}; close other programs, crop the scene, or lower --size"
-        ) from error
-    except wgpu.GPUError as error:
-        raise SplatError(f"{gpu.name} failed: {str(error)}") from error
 
 
 @cache
@@ -114,7 +97,7 @@ def _opened(index: int) -> Gpu:
         device = adapter.request_device_sync(required_features=list(features))
     except RuntimeError as error:
         raise SplatError(
-            f"{describe(adapter)} could not be opened ({' '.join(str(error).split())}); "
+            f"{describe(adapter)} could not be opened ({str(error).splitlines()[-1].strip(' .')}); "
             "update its driver, or choose another adapter with --device"
         ) from error
     software = adapter.info["adapter_type"] == "CPU"
@@ -124,10 +107,8 @@ def _opened(index: int) -> Gpu:
         describe(adapter),
         software,
         binding_bytes=min(device.limits["max-storage-buffer-binding-size"], 1 << 31),
-        batch_bytes=0 if software else 1536 << 20 if discrete else 384 << 20,
+        batch_bytes=0 if software else 2 << 30 if discrete else 384 << 20,
         list_entries=1 << 27 if discrete else 1 << 25,
-        # lavapipe silently ends an invocation's loops after 65,535 turns in all.
-        loop_entries=1 << 14,
         # Well under a second on the slowest cards of each kind; Windows resets a GPU after two.
         blended_pixels=1 << 35 if discrete else 1 << 32,
         float32_blending="float32-blendable" in features,

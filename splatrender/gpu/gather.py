@@ -31,8 +31,8 @@ def whole(batch: Batch, count: int) -> Slab:
     return Slab(batch.order, batch.per_splat("records", batch.record_bytes), batch.boxes, 0, count)
 
 
-def slabs(batch: Batch, visible: int) -> Iterator[Slab]:
-    """Nearest first, and at least one. Each takes the place of the one before."""
+def slabs(batch: Batch, visible: int, direction: int) -> Iterator[Slab]:
+    """At least one: nearest first, or last if `direction` is -1. Each takes the place of the one before."""
     if not visible:
         yield _room_for(batch, 0)
         return
@@ -40,7 +40,7 @@ def slabs(batch: Batch, visible: int) -> Iterator[Slab]:
         yield whole(batch, visible)
         return
     most = batch.scene.parts[0].count
-    for first in range(0, visible, most):
+    for first in range(0, visible, most)[::direction]:
         slab = _room_for(batch, min(most, visible - first))
         for part in batch.scene.parts:
             batch.dispatch(

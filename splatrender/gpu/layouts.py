@@ -50,6 +50,11 @@ class Struct:
         return self.array(1, **values).tobytes()
 
 
+def word(value: int) -> bytes:
+    """An argument that is one `u32`."""
+    return value.to_bytes(4, "little")
+
+
 # The scene. Means are measured from the uploaded scene's origin.
 # Whole vectors load fastest: `place` is the mean and the opacity, and the last two have a spare element.
 SPLAT = Struct("StoredSplat", place="vec4f", rotation="vec4f", scale="vec4f", colour="vec4f")
@@ -102,7 +107,6 @@ SPAN = Struct("Span", first="u32", count="u32")
 TABLE = Struct("Table", blocks="u32", buckets="u32")
 DIGIT = Struct("Digit", shift="u32", is_last="u32")
 ROOM = Struct("Room", entries="u32", area="u32")  # of each view's lists, and of all the boxes, in cells
-SHEET = Struct("Sheet", layer="u32", resumes="u32")  # whether the canvas holds nearer splats already
 FINISH = Struct("Finish", background="vec3f", samples="u32")  # how many samples the sums hold
 
 # What comes back.

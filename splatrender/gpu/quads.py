@@ -1,8 +1,11 @@
 """The rasterizer that uses the graphics pipeline."""
 
+import wgpu
+
 from splatrender.gpu.batch import Batch
 from splatrender.gpu.gather import Slab
-from splatrender.gpu.layouts import SHEET, SPAN
+from splatrender.gpu.layouts import SPAN, word
+from splatrender.gpu.workspace import Resource
 
 SLOWDOWN = 8  # hardware blending goes through memory for every pixel, so a submission gets fewer of them
 OVER = {
@@ -12,23 +15,38 @@ OVER = {
 
 
 def draw_quads(batch: Batch, slab: Slab, resumes: bool) -> None:
-    form = "rgba32float" if batch.gpu.float32_blending else "rgba16float"
-    drawn = batch.space.target(batch.region.canvas, form)
-    width, height = batch.region.canvas
+    """Draw the slab over what is further away."""
     for layer in range(batch.layers):
-        sheet = SHEET(layer=layer, resumes=resumes)
+        target = _target(batch, layer)
         batch.draw(
             "rasterize",
             "quads.quads",
             6 * slab.count,
-            {"format": form, "blend": OVER},
-            {"view": drawn, "clear_value": (0, 0, 0, 1), "load_op": "clear", "store_op": "store"},
+            {"format": target.texture.format, "blend": OVER},
+            {
+                "view": target,
+                "clear_value": (0, 0, 0, 1),
+                "load_op": "load" if resumes else "clear",
+                "store_op": "store",
+            },
             span=SPAN(first=slab.first, count=slab.count),
-            sheet=sheet,
+            layer=word(layer),
             order=slab.order,
             records=slab.records,
         )
-        groups = (width // 32, height // 8)
-        batch.dispatch(
-            "rasterize", "quads.lay_behind", groups, {}, sheet=sheet, drawn=drawn, canvas=batch.canvas
-        )
+
+
+def copy_to_canvas(batch: Batch) -> None:
+    width, height = batch.region.canvas
+    for layer in range(batch.layers):
+        resources: dict[str, Resource] = {
+            "layer": word(layer),
+            "drawn": _target(batch, layer),
+            "canvas": batch.canvas,
+        }
+        batch.dispatch("rasterize", "quads.copy_to_canvas", (width // 32, height // 8), {}, **resources)
+
+
+def _target(batch: Batch, layer: int) -> wgpu.GPUTextureView:
+    form = "rgba32float" if batch.gpu.float32_blending else "rgba16float"
+    return batch.space.target(f"layer {layer}", batch.region.canvas, form)

@@ -25,10 +25,11 @@ class Rasterizer:
         return load.entries <= allowed.entries and load.pixels <= allowed.pixels
 
     def in_steps(self, batch: Batch, visible: int) -> None:
-        """Front to back, each step counted first and submitted alone."""
+        """Each step is counted first and submitted alone. Quads go back to front."""
         most = self._most(batch)
+        direction = -1 if self._with_quads else 1
         resumes = False
-        for slab in slabs(batch, visible):
+        for slab in slabs(batch, visible, direction):
             waiting = [slab]
             while waiting:
                 bins = Bins(batch, waiting.pop())
@@ -36,10 +37,12 @@ class Rasterizer:
                     load = bins.load(*reports)
                 ways = max(pieces(load.entries, most.entries), pieces(load.pixels, most.pixels))
                 if ways > 1:
-                    waiting += reversed(bins.slab.split(ways))
+                    waiting += bins.slab.split(ways)[::-direction]
                 else:
                     self._blend(bins, load, resumes)
                     resumes = True
+        if self._with_quads:
+            quads.copy_to_canvas(batch)
 
     def _blend(self, bins: Bins, load: Load, resumes: bool) -> None:
         if self._with_quads:

@@ -1,12 +1,7 @@
-"""Shots to frames, in order, with several in flight."""
+"""Shots to frames."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from itertools import groupby, islice
-from queue import LifoQueue
-from threading import Lock
 from typing import Self
 
 import numpy as np
@@ -15,19 +10,17 @@ from splatrender.camera import Camera, Shot
 from splatrender.errors import UsageError
 from splatrender.explanation import Explanation
 from splatrender.frame import Frame
-from splatrender.gpu.device import Gpu, device_errors, open_gpu
-from splatrender.gpu.painter import Painter, views_per_batch
+from splatrender.gpu.crew import Crew, Task
+from splatrender.gpu.device import Gpu, open_gpu
+from splatrender.gpu.failures import explained
+from splatrender.gpu.painter import views_per_batch
 from splatrender.gpu.upload import UploadedScene
 from splatrender.gpu.views import is_distorted
-from splatrender.gpu.workspace import Workspace
 from splatrender.sampling import Sample, count, samples
 from splatrender.scene import Scene
 from splatrender.settings import Colour, PixelFormat, Rasterizer, Sampling, Settings, Variant
 from splatrender.timeline import Timeline
 from splatrender.timings import Timings
-
-PAINTERS = 2
-POSTER_PIXELS = 1 << 26  # frames this large are drawn one at a time, to spare memory
 
 
 class Renderer:
@@ -57,14 +50,7 @@ class Renderer:
         self._timings = timings
         self._samples = count(sampling)
         self._uploaded: UploadedScene | None = None
-        self._threads = ThreadPoolExecutor(PAINTERS, "paint")
-        self._turn = Lock()
-        self._closed = False
-        # The last one back is the next one out, so that a lone frame allocates one set of buffers.
-        self._idle: LifoQueue[Painter] = LifoQueue()
-        with device_errors(self.gpu):
-            for _ in range(PAINTERS):
-                self._idle.put(Painter(Workspace(self.gpu, self._turn, timings), self.settings))
+        self._crew: Crew | None = Crew(self.gpu, self.settings, timings)
 
     def render(self, camera: Camera, time: float = 0.0) -> Frame:
         [frame] = self.render_many([Shot(camera, time)])
@@ -72,16 +58,16 @@ class Renderer:
 
     def render_many(self, shots: Iterable[Shot | Camera]) -> Iterator[Frame]:
         """A frame for each shot. Only a few batches are drawn ahead, so `shots` may be endless."""
-        return self._frames(shots, fetch=True)
+        return self._open_crew().frames(self._tasks(shots), fetch=True)
 
     def rehearse(self, shots: Iterable[Shot]) -> None:
         """Draw the shots to the end, but leave the frames on the device. For measuring."""
-        list(self._frames(shots, fetch=False))
+        list(self._open_crew().frames(self._tasks(shots), fetch=False))
 
     def order(self, camera: Camera, time: float = 0.0) -> np.ndarray:
         """The indices of the visible splats, nearest first, as this renderer's variant sorts them."""
         scene, time = self._locate(time)
-        with self._painter() as painter:
+        with self._open_crew().painter() as painter:
             return painter.order(self._upload(scene), Sample(camera, time))
 
     def explain(self, camera: Camera, pixel: tuple[int, int], time: float = 0.0) -> Explanation:
@@ -92,7 +78,7 @@ class Renderer:
                 f"pixel {pixel[0]},{pixel[1]} is outside the image; use 0,0 to {width - 1},{height - 1}"
             )
         scene, time = self._locate(time)
-        with self._painter() as painter:
+        with self._open_crew().painter() as painter:
             indices, probes = painter.probe(self._upload(scene), Sample(camera, time), pixel)
         rows = indices if scene.rows is None else scene.rows[indices]
         depths, opacities, alphas, colours = (
@@ -101,10 +87,9 @@ class Renderer:
         return Explanation(rows, depths, opacities, alphas, colours, self.settings.background)
 
     def close(self) -> None:
-        self._closed = True
-        self._threads.shutdown(cancel_futures=True)
-        self._uploaded = None
-        self._idle = LifoQueue()
+        if self._crew:
+            self._crew.close()
+        self._crew = self._uploaded = None
 
     def __enter__(self) -> Self:
         return self
@@ -112,21 +97,7 @@ class Renderer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _frames(self, shots: Iterable[Shot | Camera], fetch: bool) -> Iterator[Frame]:
-        def paint(scene: UploadedScene, views: list[Sample]) -> list[Frame]:
-            with self._painter() as painter:
-                return painter.paint(scene, views, fetch)
-
-        in_flight: deque[Future[list[Frame]]] = deque()
-        for scene, views in self._tasks(shots):
-            in_flight.append(self._threads.submit(paint, scene, views))
-            width, height = views[0].camera.size
-            while len(in_flight) > (PAINTERS if width * height < POSTER_PIXELS else 0):
-                yield from in_flight.popleft().result()
-        while in_flight:
-            yield from in_flight.popleft().result()
-
-    def _tasks(self, shots: Iterable[Shot | Camera]) -> Iterator[tuple[UploadedScene, list[Sample]]]:
+    def _tasks(self, shots: Iterable[Shot | Camera]) -> Iterator[Task]:
         """Runs of shots that can share a batch or, where frames are averages, the samples of one shot."""
 
         def kind(shot: Shot) -> tuple:
@@ -160,20 +131,13 @@ class Renderer:
         return self.scene.scene(index), time
 
     def _upload(self, scene: Scene) -> UploadedScene:
-        if self._closed:
-            raise UsageError("this Renderer is closed; open another")
-        with device_errors(self.gpu):
-            uploaded = self.gpu.uploads.get(scene) or UploadedScene(
-                self.gpu, scene, self._timings or Timings()
-            )
-        self._uploaded = self.gpu.uploads[scene] = uploaded
+        key = scene, self.gpu.binding_bytes
+        with explained(self.gpu.name):
+            uploaded = self.gpu.uploads.get(key) or UploadedScene(self.gpu, scene, self._timings or Timings())
+        self._uploaded = self.gpu.uploads[key] = uploaded
         return uploaded
 
-    @contextmanager
-    def _painter(self) -> Iterator[Painter]:
-        painter = self._idle.get()
-        try:
-            with self._turn, device_errors(self.gpu):
-                yield painter
-        finally:
-            self._idle.put(painter)
+    def _open_crew(self) -> Crew:
+        if not self._crew:
+            raise UsageError("this Renderer is closed; open another")
+        return self._crew

@@ -1,27 +1,33 @@
 """The compute rasterizer."""
 
+from math import gcd
+
 from splatrender.gpu.batch import Batch
 from splatrender.gpu.bin import Bins
-from splatrender.gpu.layouts import SHEET
+from splatrender.gpu.layouts import word
 from splatrender.gpu.regions import CANVAS_PIXEL_BYTES, TILE_SIDE
 from splatrender.gpu.workspace import Resource
 
-# A CPU pays dearly for each value that a lane loads, so there a lane does more with it.
-ON_A_GPU = {"PATCH_SIDE": 2, "STRIPS": 2}
-ON_A_CPU = {"PATCH_SIDE": 4, "STRIPS": 4}
+ON_A_GPU = {"PATCH_SIDE": 2, "STRIPS": 2, "JOB_STRIDE": 1}
+# A CPU pays dearly for each value that a lane loads, so there a lane does more with it. Each core is given
+# one run of workgroups, so a prime stride spreads the image's busy part over them all.
+ON_A_CPU = {"PATCH_SIDE": 4, "STRIPS": 4, "JOB_STRIDE": 251}
+SEGMENT = 1 << 14  # entries in one workgroup; lavapipe silently ends a lane's loops after 65,535 turns in all
 MAX_SEGMENTS = 2048  # merging this many in every layer stays within lavapipe's loop limit
 
 
 def most_entries(batch: Batch) -> int:
     """How long one view's lists may be in all, given that every segment may need a spare cell."""
     spares = min(batch.gpu.binding_bytes // (batch.views * _spare_bytes(batch)), MAX_SEGMENTS)
-    return (spares + 1) * batch.gpu.loop_entries - 1
+    return (spares + 1) * SEGMENT - 1
 
 
 def blend_tiles(bins: Bins, resumes: bool) -> None:
     batch, region = bins.batch, bins.batch.region
-    spares = bins.entries // batch.gpu.loop_entries
-    constants = {**(ON_A_CPU if batch.gpu.software else ON_A_GPU), "SEGMENT": batch.gpu.loop_entries}
+    spares = bins.entries // SEGMENT
+    constants = {**(ON_A_CPU if batch.gpu.software else ON_A_GPU), "SEGMENT": SEGMENT}
+    jobs = spares + region.cell_count
+    jobs += gcd(jobs, constants["JOB_STRIDE"]) > 1  # or the stride would miss some; the extra one is idle
     shared: dict[str, Resource] = {
         "room": bins.room,
         "starts": bins.counts.starts,
@@ -32,10 +38,10 @@ def blend_tiles(bins: Bins, resumes: bool) -> None:
     batch.dispatch(
         "rasterize",
         "tiles.tiles",
-        ((region.cell_side // TILE_SIDE) ** 2, spares + region.cell_count, batch.views),
+        ((region.cell_side // TILE_SIDE) ** 2, jobs, batch.views),
         constants,
         **shared,
-        sheet=SHEET(resumes=resumes),
+        resumes=word(resumes),
         lists=bins.lists,
         records=bins.slab.records,
     )

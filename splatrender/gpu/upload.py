@@ -43,10 +43,9 @@ class UploadedScene:
         self.count = len(scene)
         self.low_pass = scene.low_pass
         self.network = _network(scene)
-        # Measuring from the middle of the scene leaves float32 enough digits for georeferenced captures.
+        # Doubles are measured from the scene's middle, so that float32 can hold a georeferenced capture.
         some = scene.means[:: self.count // 1024 + 1]
-        middle = np.median(some, axis=0) if self.count else np.zeros(3)
-        self.origin = np.round(middle.astype(float) / 256) * 256
+        self.origin = np.median(some, axis=0) if self.count and some.dtype == np.float64 else np.zeros(3)
         self.constants = {
             "DYNAMIC": scene.dynamic,
             "HARMONICS": scene.sh is not None,

@@ -59,7 +59,7 @@ class Workspace:
         self._turn = turn
         self._device = gpu.device
         self._buffers: dict[str, wgpu.GPUBuffer] = {}
-        self._texture: wgpu.GPUTextureView | None = None
+        self._targets: dict[str, wgpu.GPUTextureView] = {}
         self._bind_groups: dict[Any, wgpu.GPUBindGroup] = {}
         self._steps: list[_Pass | Callable[[wgpu.GPUCommandEncoder], None]] = []
         self._stamps: list[tuple[list[str], wgpu.GPUBuffer]] = []
@@ -78,15 +78,14 @@ class Workspace:
             self._buffers[name] = self._device.create_buffer(label=name, size=size, usage=usage)
         return Slice(self._buffers[name], 0, size)
 
-    def target(self, size: tuple[int, int], form: Any) -> wgpu.GPUTextureView:
-        """The one texture to draw into."""
-        if self._texture is None or self._texture.size[:2] != size:
+    def target(self, name: str, size: tuple[int, int], form: Any) -> wgpu.GPUTextureView:
+        """The texture of this name, to draw into."""
+        if name not in self._targets or self._targets[name].size[:2] != size:
             self.forget_bindings()
             usage = "RENDER_ATTACHMENT|TEXTURE_BINDING"
-            self._texture = self._device.create_texture(
-                size=(*size, 1), format=form, usage=usage
-            ).create_view()
-        return self._texture
+            texture = self._device.create_texture(label=name, size=(*size, 1), format=form, usage=usage)
+            self._targets[name] = texture.create_view()
+        return self._targets[name]
 
     def forget_bindings(self) -> None:
         """Let go of the buffers that only bind groups still hold."""

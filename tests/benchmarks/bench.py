@@ -12,6 +12,7 @@ import tempfile
 from collections import deque
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from time import perf_counter
 
@@ -85,10 +86,10 @@ def views(path, scene, shots):
 
     few = shots[:: max(len(shots) // 48, 1)]
     for name, factor in {"inside": 0.1, "close-up": 0.4, "30x as far": 30, "300x": 300}.items():
-        yield name, frame_ms(scene, with_cameras(few, partial(moved, factor)), 1)
+        yield name, frame_ms(scene, with_cameras(few, partial(moved, factor)))
     for size in (256, 256), (7680, 4320):
         yield "{}x{}".format(*size), frame_ms(scene, with_cameras(few, lambda c, s=size: c.resized(s)), 1)
-    blurred = [replace(shot, following=later) for shot, later in zip(shots[:8], shots[1:], strict=False)]
+    blurred = [replace(shot, following=later) for shot, later in pairwise(shots[:9])]
     sampling = Sampling(64, shutter=0.5, aperture=distance / 100, focus=distance)
     yield "one of 64 samples", frame_ms(scene, blurred, 1, sampling=sampling) / 64
 

@@ -1,4 +1,4 @@
-"""The same views through gsplat and splat-transform. Each gives None where it is absent or cannot draw them."""
+"""The same views through gsplat and splat-transform. None stands for a peer that is absent or unable."""
 
 import json
 import re

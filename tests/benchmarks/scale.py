@@ -1,6 +1,6 @@
 """Time and memory as the job grows: more splats, more pixels, more frames, more renderers.
 
-    python tests/benchmarks/scale.py splats [MILLIONS...] | poster [WxH] | frames | renderers
+python tests/benchmarks/scale.py splats [MILLIONS...] | poster [WxH] | frames | renderers
 """
 
 import resource
@@ -21,17 +21,23 @@ BLOCK = 500_000
 def write_ball(path, count):
     """A PLY of SH degree 3: a rough ball, with finer splats the more there are."""
     names = ["x", "y", "z", "opacity"]
-    names += [f"{name}_{i}" for name, n in [("scale", 3), ("rot", 4), ("f_dc", 3), ("f_rest", 45)] for i in range(n)]
+    names += [
+        f"{name}_{i}" for name, n in [("scale", 3), ("rot", 4), ("f_dc", 3), ("f_rest", 45)] for i in range(n)
+    ]
     header = ["ply", "format binary_little_endian 1.0", f"element vertex {count}"]
     random = np.random.default_rng(0)
     rows = random.standard_normal((BLOCK, len(names)), np.float32)
     rows[:, 4:7] = rows[:, 4:7] / 4 + np.log(3 / np.sqrt(count))
     rows[:, 14:] /= 10
     with path.open("wb") as file:
-        file.write("\n".join([*header, *(f"property float {name}" for name in names), "end_header\n"]).encode())
+        file.write(
+            "\n".join([*header, *(f"property float {name}" for name in names), "end_header\n"]).encode()
+        )
         for first in range(0, count, BLOCK):
             points = random.standard_normal((BLOCK, 3))
-            rows[:, :3] = points / np.linalg.norm(points, axis=1, keepdims=True) * random.uniform(0.9, 1, (BLOCK, 1))
+            rows[:, :3] = (
+                points / np.linalg.norm(points, axis=1, keepdims=True) * random.uniform(0.9, 1, (BLOCK, 1))
+            )
             rows[: count - first].tofile(file)
 
 
@@ -65,7 +71,7 @@ def renderers(folder):
         with Renderer(load("demo")) as renderer:
             renderer.render(camera)
         if count in (100, 500, 1000):
-            print(f"{count:,} renderers: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:,.0f} MB at most")
+            print(f"{count:,} renderers: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:,.0f} MB")
 
 
 if __name__ == "__main__":
