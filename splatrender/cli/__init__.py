@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import click
 
 from splatrender.cli import compare, drawing, inspecting
-from splatrender.cli.aborts import explained_aborts
+from splatrender.cli.aborts import explained_aborts, give_up
 from splatrender.cli.console import complain
 from splatrender.errors import DeviceLostError, SplatError, UsageError
 
@@ -52,9 +52,8 @@ def main(arguments: list[str] | None = None) -> int:
         command = error.ctx.command_path if error.ctx else "splatrender"
         complain(f"{' '.join(error.format_message().split())} (see {command} --help)")
         return 2
-    except DeviceLostError as error:
-        complain(str(error))
-        os._exit(1)  # Every file is closed by now, and shutting the device down would abort.
+    except DeviceLostError:
+        give_up()
     except SplatError as error:
         complain(str(error))
         return 2 if isinstance(error, UsageError) else 1

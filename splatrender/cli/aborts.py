@@ -5,11 +5,22 @@ import os
 import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from splatrender.cli.console import complain
 from splatrender.errors import DeviceLostError
+
+_last_word = threading.Lock()  # several threads can meet the loss at once
+
+
+def give_up() -> NoReturn:
+    """End the process without shutting the lost device down, which would abort too."""
+    with _last_word:
+        complain(str(DeviceLostError()))
+        os._exit(1)
 
 
 @contextmanager
@@ -23,8 +34,7 @@ def explained_aborts() -> Iterator[None]:
             held.seek(0)
             said = held.read().decode(errors="replace")
             if "Error in wgpuQueueSubmit" in said or "Error in wgpuDevicePoll" in said:
-                complain(str(DeviceLostError()))
-                os._exit(1)
+                give_up()
             print(said, end="", file=stderr, flush=True)
             os.dup2(stderr.fileno(), 2)
 
