@@ -54,7 +54,7 @@ class Cluster:
         try:
             import distributed
         except ImportError as error:
-            raise SplatError("--cluster needs Dask; run: pip install 'splatrender[cluster]'") from error
+            raise SplatError("--cluster needs Dask; run: pip install distributed") from error
         self._address, self._assignment, self._on_note = address, assignment, on_note
         self._adapters: set[str] = set()
         self._patience = FIRST_WORKER_SECONDS

@@ -104,6 +104,8 @@ def run(
             writer.write(number, next(frames))  # not kept in a variable: one poster is enough to hold
             on_progress(done, len(numbers))
         next(frames, None)  # lets the source come to its own end
+    for note in job.scene.later_notes if isinstance(job.scene, Timeline) else ():
+        on_note(note)
     return len(numbers)
 
 

@@ -1,5 +1,6 @@
 """Several files played one after another: Spacetime Gaussians clips, or one static scene per frame."""
 
+import re
 import threading
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
@@ -37,6 +38,8 @@ class Timeline:
         self.up = first.up
         self.notes = notes + first.notes
         self._read = read
+        self._told = {_kind(note) for note in first.notes}
+        self.later_notes: list[str] = []  # of each kind that only a later file has, the first
         self._starts = [0, *accumulate(clip.frames for clip in clips)]
         self._clips = clips
         self._loader = ThreadPoolExecutor(AHEAD, "timeline")
@@ -68,13 +71,22 @@ class Timeline:
                         self._loads[each] = self._loader.submit(self._read, each)
                 self._latest, self._step = index, step
             load = self._loads[index]
-        return load.result()
+        scene = load.result()
+        if news := [note for note in scene.notes if _kind(note) not in self._told]:
+            self._told.update(map(_kind, news))
+            self.later_notes += news
+        return scene
 
     def samples(self) -> list[Scene]:
         """A few scenes from first to last, without the empty ones unless all are."""
         indices = sorted({round(i * (self.count - 1) / (SAMPLES - 1)) for i in range(SAMPLES)})
         scenes = [self.scene(0), *self._loader.map(self._read, indices[1:])]
         return [scene for scene in scenes if len(scene)] or scenes
+
+
+def _kind(note: str) -> str:
+    """A note without its file's name and its numbers."""
+    return re.sub(r"[\d,]+", "", note.rpartition(": ")[2])
 
 
 def samples(scene: Scene | Timeline) -> list[Scene]:

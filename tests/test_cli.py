@@ -151,6 +151,16 @@ def test_animate_plays_the_clip_once(run):
     assert same_files("02.png", "half.png") and not same_files("00.png", "02.png")
 
 
+def test_dropped_rows_are_told_once_whichever_frames_have_them(run):
+    frames = [scene_files.gaussians(7, seed=seed) for seed in range(4)]
+    frames[2]["x"][0] = frames[3]["x"][:2] = np.nan
+    scene_files.save(
+        Path(), {f"clip/{number}.ply": scene_files.ply(frame) for number, frame in enumerate(frames)}
+    )
+    [note] = run(f"animate clip -o a.mp4 {SMALL} --quiet").err.splitlines()
+    assert "2.ply: dropped 1 of 7" in note
+
+
 def test_info(run):
     scene_files.save(Path(), {"é scene.PLY": scene_files.ply(scene_files.gaussians(7, degree=2))})
     facts = json.loads(run("info 'é scene.PLY' --json").out)

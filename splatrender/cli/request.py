@@ -1,5 +1,6 @@
 """One command's options, as the library's objects."""
 
+import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property, partial
@@ -37,6 +38,7 @@ class Request:
             return
         with self.timings.measure("device"):
             from splatrender.gpu.device import open_gpu
+        logging.getLogger("wgpu").disabled = True  # it repeats at length what our errors say
 
         def open_early() -> None:
             with self.timings.measure("device"), suppress(SplatError):  # the renderer runs into it again
