@@ -137,6 +137,6 @@ def test_no_dask(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with (
         unused_address() as address,
-        pytest.raises(SplatError, match=r"pip install 'splatrender\[cluster\]'"),
+        pytest.raises(SplatError, match=r"pip install distributed"),
     ):
         run(tmp_path / "a.mp4", address)

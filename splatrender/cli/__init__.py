@@ -36,6 +36,7 @@ def commands() -> None:
 
 def program() -> int:
     """Like `main`, where the whole process is ours."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and its idle threads spin
     with explained_aborts() if os.name == "posix" and sys.stderr else nullcontext():
         return main()
 
