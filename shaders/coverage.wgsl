@@ -1,4 +1,4 @@
-// Which of a workgroup's splats cover each line (a row or a column), as one bit for each splat.
+// Which of a workgroup's splats cover each line (a row or a column of patches), as one bit for each splat.
 //
 // A splat covers a run of lines in each of FAMILIES sets of LINES lines. It flips its bit where the run
 // starts and after it ends, and a sweep fills in the lines between, so a large splat costs no more than a

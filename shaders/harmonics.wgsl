@@ -33,7 +33,12 @@ fn view_dependent_colour(row: u32, direction: vec3f) -> vec3f {
     var colour = weighted(
         row, 0u,
         vec4(0.48860251 * vec3(-y, z, -x), 1.09254843 * x * y),
-        vec4(-1.09254843 * y * z, 0.31539157 * (2.0 * zz - xx - yy), -1.09254843 * x * z, 0.54627422 * (xx - yy)),
+        vec4(
+            -1.09254843 * y * z,
+            0.31539157 * (2.0 * zz - xx - yy),
+            -1.09254843 * x * z,
+            0.54627422 * (xx - yy),
+        ),
     );
     if SH_VECTORS > 3u {
         colour += weighted(

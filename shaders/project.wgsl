@@ -103,7 +103,8 @@ fn projected(row: u32, view: u32, slot: u32) -> u32 {
 
     let image = through_lens(defocused(position, view), view);
     let focal = views[view].focal;
-    let flat = flattened(mat2x2(focal.x, 0.0, 0.0, focal.y) * image.jacobian * camera_from_world * axes(splat));
+    let pixels_from_world = mat2x2(focal.x, 0.0, 0.0, focal.y) * image.jacobian * camera_from_world;
+    let flat = flattened(pixels_from_world * axes(splat));
     var record: Record;
     record.shape = flat.xyz;
     record.log2_opacity = log2(max(splat.opacity * flat.w, 1e-30));

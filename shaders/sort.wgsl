@@ -11,7 +11,7 @@
 @group(0) @binding(7) var<storage, read_write> order: array<u32>;
 @group(0) @binding(8) var<storage, read_write> table: array<u32>;
 @group(0) @binding(9) var<storage> starts: array<u32>;
-@group(0) @binding(10) var<storage, read_write> unsorted: atomic<u32>;  // set if a key has bits past the last digit
+@group(0) @binding(10) var<storage, read_write> unsorted: atomic<u32>;  // set if a key has further digits
 
 const LANES = 256u;
 const WORDS = LANES / 32u;
@@ -79,11 +79,7 @@ fn count_digits(
 fn rank_among_holders(d: u32, lane: u32) -> vec2u {
     var rank = vec2(0u);
     for (var word = 0u; word < WORDS; word++) {
-        let bits = atomicLoad(&holders[word][d]);
-        if word == lane / 32u {
-            rank.x = rank.y + countOneBits(bits & ((1u << (lane % 32u)) - 1u));
-        }
-        rank.y += countOneBits(bits);
+        rank += rank_in(atomicLoad(&holders[word][d]), word, lane);
     }
     return rank;
 }

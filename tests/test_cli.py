@@ -64,7 +64,7 @@ def test_help_and_info_import_nothing_that_they_do_not_use():
         from splatrender.cli import main
         assert main(["render", "--help"]) == 0 and "numpy" not in sys.modules
         assert main(["info", "demo"]) == 0 and not {"wgpu", "av"} & sys.modules.keys()"""
-    assert process(code=code).communicate()[1] == ""
+    assert process(code=code).communicate(timeout=120)[1] == ""
 
 
 def test_the_printed_camera_gives_the_same_picture(run):
@@ -236,7 +236,7 @@ def test_no_output_replaces_an_input(run):
 @pytest.mark.parametrize("arguments", ["devices", "render demo -o a.png --quiet"])
 def test_no_adapter(run, arguments):
     child = process(*arguments.split(), VK_DRIVER_FILES="none", VK_ICD_FILENAMES="none")
-    [error] = child.communicate()[1].splitlines()
+    [error] = child.communicate(timeout=120)[1].splitlines()
     assert child.returncode == 1 and "apt install mesa-vulkan-drivers" in error
 
 
@@ -247,7 +247,7 @@ def test_ctrl_c_leaves_the_earlier_video(run):
     while child.poll() is None and not list(Path().glob(".*.part")):
         time.sleep(0.05)
     child.send_signal(signal.SIGINT)
-    assert child.communicate()[1].strip() == "error: interrupted"
+    assert child.communicate(timeout=120)[1].strip() == "error: interrupted"
     assert child.returncode == 130
     assert [path.read_bytes() for path in Path().iterdir()] == [b"earlier"]
 
@@ -267,6 +267,6 @@ def test_a_lost_device_is_one_line(run, during):
         GPUQueue.{during} = after_loss
         sys.exit(program())"""
     child = process(*f"render demo -o a.png {SMALL} --quiet".split(), code=code)
-    [error] = child.communicate()[1].splitlines()
+    [error] = child.communicate(timeout=120)[1].splitlines()
     assert child.returncode == 1 and "device was lost" in error
     assert not Path("a.png").exists()

@@ -84,6 +84,21 @@ def test_shots_are_taken_as_they_are_needed():
         assert next(times) < 100
 
 
+def test_closing_does_not_finish_the_frames_in_flight(monkeypatch):
+    submissions = []
+    submit = Workspace.submit
+    monkeypatch.setattr(Workspace, "submit", lambda space: (submit(space), submissions.append(space)))
+
+    def shots():
+        yield tilted_camera()
+        raise KeyboardInterrupt
+
+    gpu = open_gpu().limited(batch_bytes=0)
+    with pytest.raises(KeyboardInterrupt), Renderer(cloud(), sampling=Sampling(4096), device=gpu) as renderer:
+        list(renderer.render_many(shots()))
+    assert len(submissions) < 4096
+
+
 def test_a_frame_outlives_later_ones_and_its_renderer():
     scene, camera = cloud(dynamic=True), tilted_camera()
     with Renderer(scene, pixel_format="float32") as renderer:

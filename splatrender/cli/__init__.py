@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from contextlib import nullcontext
 
 import click
@@ -10,6 +11,8 @@ from splatrender.cli import compare, drawing, inspecting
 from splatrender.cli.aborts import explained_aborts, give_up
 from splatrender.cli.console import complain
 from splatrender.errors import DeviceLostError, SplatError, UsageError
+
+EXIT_SECONDS = 3
 
 
 @click.group(
@@ -38,7 +41,15 @@ def program() -> int:
     """Like `main`, where the whole process is ours."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and its idle threads spin
     with explained_aborts() if os.name == "posix" and sys.stderr else nullcontext():
-        return main()
+        try:
+            status = main()
+        except SystemExit as stop:  # SIGTERM, or a closed pipe
+            status = stop.code if isinstance(stop.code, int) else 1
+    # A signal that lands while a pool starts a thread leaves Python waiting for that thread for ever at exit.
+    last_resort = threading.Timer(EXIT_SECONDS, os._exit, [status])
+    last_resort.daemon = True
+    last_resort.start()
+    return status
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -13,6 +13,8 @@ from splatrender.gpu.workspace import ARGUMENTS, Resource, Slice, Workspace
 from splatrender.sampling import Sample
 
 MAX_VIEWS = 16
+PANORAMA_COST = 3  # its alpha takes about this many times the arithmetic
+LONG_DISPATCH = 1 << 23  # splats
 
 
 def record_bytes(layers: int) -> int:
@@ -29,6 +31,9 @@ class Batch:
         self.space, self.gpu, self.scene, self.region = space, space.gpu, scene, region
         self.views = len(samples)
         self.layers = scene.colour_layers + depth
+        self.pixel_cost = self.layers * (
+            PANORAMA_COST if samples[0].camera.projection == "equirectangular" else 1
+        )
         self.record_bytes = record_bytes(self.layers)
         self.depths = self.per_splat("depths", 4)
         self.boxes = self.per_splat("boxes", 4)
@@ -69,6 +74,11 @@ class Batch:
 
     def per_splat(self, name: str, size: int) -> Slice:
         return self.space.buffer(name, self.views * max(self.scene.count, 1) * size)
+
+    def pause_if_long(self) -> None:
+        """After a pass over the splats: give a huge scene's passes a submission each, for the watchdog."""
+        if self.scene.count > LONG_DISPATCH:
+            self.space.submit()
 
     def dispatch(
         self, stage: str, name: str, groups: tuple[int, ...], constants: Constants, /, **resources: Resource

@@ -21,6 +21,13 @@ class Load(NamedTuple):
     pixels: int  # in the boxes of all views
 
 
+def load_of(batch: Batch, totals: np.ndarray, total_area: np.ndarray) -> Load:
+    """What the bytes read from `Bins.reports` say."""
+    return Load(
+        int(totals.view(np.uint32).max()), total_area.view(np.uint32).item() * batch.region.cell_side**2
+    )
+
+
 class Bins:
     """Counting comes first, so that the lists are written only if they fit."""
 
@@ -34,11 +41,6 @@ class Bins:
         batch.space.clear(self.total_area)
         self._dispatch("bin.count_entries", total_area=self.total_area)
         self.counts.scan(totals)
-
-    def load(self, totals: np.ndarray, total_area: np.ndarray) -> Load:
-        """What the bytes read from `reports` say."""
-        pixels = total_area.view(np.uint32).item() * self.batch.region.cell_side**2
-        return Load(int(totals.view(np.uint32).max()), pixels)
 
     def write(self, allowed: Load) -> None:
         """Write the lists. Nothing is blended if the slab's load is more than `allowed`."""

@@ -109,7 +109,7 @@ def _opened(index: int) -> Gpu:
         binding_bytes=min(device.limits["max-storage-buffer-binding-size"], 1 << 31),
         batch_bytes=0 if software else 2 << 30 if discrete else 384 << 20,
         list_entries=1 << 27 if discrete else 1 << 25,
-        # Well under a second on the slowest cards of each kind; Windows resets a GPU after two.
+        # At 16 instructions a pixel, about a second on a slow card; Windows resets a GPU after two.
         blended_pixels=1 << 35 if discrete else 1 << 32,
         float32_blending="float32-blendable" in features,
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from splatrender.frame import Frame
 from splatrender.gpu.batch import MAX_VIEWS, Batch, record_bytes
+from splatrender.gpu.bin import load_of
 from splatrender.gpu.device import Gpu
 from splatrender.gpu.explain import probe
 from splatrender.gpu.project import project
@@ -81,34 +82,39 @@ class Painter:
 
         Only a lone view is ever split, so a frame's bytes do not depend on the frames around it.
         """
-        sorter, rasterizer, resolver = self._sorter, self._rasterizer, self._resolver
-        step = views_per_batch(self.space.gpu, scene, samples[0].camera.size, self.settings) if at_once else 1
-        averaged = resolver.samples > 1
+        resolver = self._resolver
+        room = views_per_batch(self.space.gpu, scene, samples[0].camera.size, self.settings)
+        step = min(room, self._rasterizer.views) if at_once else 1
         for first in range(0, len(samples), step):
             batch = Batch(self.space, scene, samples[first : first + step], region, self.settings.depth)
             project(batch)
-            reports = []
             if at_once:
-                sorter.sort(batch)
-                bins = rasterizer.at_once(batch)
-                reports = [sorter.report, *bins.reports]
+                self._sorter.sort(batch)
+                reports = [self._sorter.report, *self._rasterizer.at_once(batch)]
             else:
-                rasterizer.in_steps(batch, self._sort_and_count(batch))
-            if averaged:
-                resolver.accumulate(batch, first)
-            outputs = resolver.resolve(batch) if not averaged or first + step >= len(samples) else []
+                self._rasterizer.in_steps(batch, self._sort_and_count(batch))
+                reports = []
 
-            with self.space.read(*reports, *(outputs if frames else [])) as data:
-                if at_once and not (
-                    sorter.confirm(data[0]) and rasterizer.confirm(batch, bins.load(*data[1:3]))
-                ):
+            if resolver.samples == 1:
+                outputs, targets = resolver.resolve(batch), frames[first : first + step]
+            else:
+                resolver.accumulate(batch, first)
+                outputs, targets = (
+                    (resolver.resolve(batch), frames) if first + step >= len(samples) else ([], [])
+                )
+
+            with self.space.read(*reports, *(outputs if targets else [])) as data:
+                if at_once and not self._confirm(batch, *data[: len(reports)]):
                     return False
-                if outputs and frames:
+                if targets:
                     with self.space.measure("readback"):
-                        resolver.paste(
-                            frames if averaged else frames[first : first + step], region, data[len(reports) :]
-                        )
+                        resolver.paste(targets, region, data[len(reports) :])
         return True
+
+    def _confirm(self, batch: Batch, sort_report: np.ndarray, *bin_reports: np.ndarray) -> bool:
+        return self._sorter.confirm(sort_report) and self._rasterizer.confirm(
+            batch, load_of(batch, *bin_reports)
+        )
 
     def _sort_and_count(self, batch: Batch) -> int:
         """Sort, wait, and return how many splats the one view sees."""

@@ -35,3 +35,4 @@ def project(batch: Batch) -> None:
             depths=share(batch, batch.depths, part, 4),
             boxes=share(batch, batch.boxes, part, 4),
         )
+        batch.pause_if_long()

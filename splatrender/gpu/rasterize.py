@@ -1,27 +1,31 @@
 """Fill the canvas from the sorted splats: in one go where that fits the device, else in counted steps."""
 
 from splatrender.gpu import quads, tiles
-from splatrender.gpu.batch import Batch
-from splatrender.gpu.bin import Bins, Load
+from splatrender.gpu.batch import MAX_VIEWS, Batch
+from splatrender.gpu.bin import Bins, Load, load_of
 from splatrender.gpu.gather import slabs, whole
 from splatrender.gpu.layouts import pieces
+from splatrender.gpu.workspace import Slice
 
 
 class Rasterizer:
     def __init__(self, with_quads: bool) -> None:
         self._with_quads = with_quads
         self._entries = 1 << 21  # room for each view's lists; grows with what views need
+        self.views = MAX_VIEWS  # how many should fit one submission, going by the last batch
 
-    def at_once(self, batch: Batch) -> Bins:
-        """Without waiting for any count. The canvas is right only if `confirm` then says so."""
+    def at_once(self, batch: Batch) -> tuple[Slice, Slice]:
+        """Without waiting for any count. The canvas is right only if the reports returned pass `confirm`."""
         self._entries = max(self._entries, 2 * batch.scene.count)
         bins = Bins(batch, whole(batch, batch.scene.count))
         bins.write(self._allowed(batch))
         tiles.blend_tiles(bins, resumes=False)
-        return bins
+        return bins.reports
 
     def confirm(self, batch: Batch, load: Load) -> bool:
-        allowed = self._allowed(batch)
+        allowed, most = self._allowed(batch), self._most(batch)
+        fullness = max(load.entries / most.entries, load.pixels / most.pixels, 1 / MAX_VIEWS / 2)
+        self.views = max(int(0.8 * batch.views / fullness), 1)
         return load.entries <= allowed.entries and load.pixels <= allowed.pixels
 
     def in_steps(self, batch: Batch, visible: int) -> None:
@@ -34,7 +38,7 @@ class Rasterizer:
             while waiting:
                 bins = Bins(batch, waiting.pop())
                 with batch.space.read(*bins.reports) as reports:
-                    load = bins.load(*reports)
+                    load = load_of(batch, *reports)
                 ways = max(pieces(load.entries, most.entries), pieces(load.pixels, most.pixels))
                 if ways > 1:
                     waiting += bins.slab.split(ways)[::-direction]
@@ -58,7 +62,7 @@ class Rasterizer:
         """What one submission may hold, which is never less than one splat that covers every view."""
         gpu, region = batch.gpu, batch.region
         entries = min(min(gpu.list_entries, gpu.binding_bytes // 4) // batch.views, tiles.most_entries(batch))
-        pixels = gpu.blended_pixels // (quads.SLOWDOWN if self._with_quads else 1)
+        pixels = gpu.blended_pixels // (batch.pixel_cost * (quads.SLOWDOWN if self._with_quads else 1))
         everywhere = batch.views * region.cell_count * region.cell_side**2
         return Load(max(entries, region.cell_count), max(pixels, everywhere))
 

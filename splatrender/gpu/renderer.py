@@ -39,7 +39,7 @@ class Renderer:
         background: Colour | None = (0.0, 0.0, 0.0),
         pixel_format: PixelFormat = "uint8",
         depth: bool = False,
-        sampling: Sampling = Sampling(),  # noqa: B008
+        sampling: Sampling = Sampling(),  # noqa: B008 (it is frozen)
         device: Gpu | int | str | None = None,
         timings: Timings | None = None,
     ) -> None:
@@ -50,7 +50,7 @@ class Renderer:
         self._timings = timings
         self._samples = count(sampling)
         self._uploaded: UploadedScene | None = None
-        self._crew: Crew | None = Crew(self.gpu, self.settings, timings)
+        self._crew = Crew(self.gpu, self.settings, timings)
 
     def render(self, camera: Camera, time: float = 0.0) -> Frame:
         [frame] = self.render_many([Shot(camera, time)])
@@ -58,16 +58,16 @@ class Renderer:
 
     def render_many(self, shots: Iterable[Shot | Camera]) -> Iterator[Frame]:
         """A frame for each shot. Only a few batches are drawn ahead, so `shots` may be endless."""
-        return self._open_crew().frames(self._tasks(shots), fetch=True)
+        return self._crew.frames(self._tasks(shots), fetch=True)
 
     def rehearse(self, shots: Iterable[Shot]) -> None:
         """Draw the shots to the end, but leave the frames on the device. For measuring."""
-        list(self._open_crew().frames(self._tasks(shots), fetch=False))
+        list(self._crew.frames(self._tasks(shots), fetch=False))
 
     def order(self, camera: Camera, time: float = 0.0) -> np.ndarray:
         """The indices of the visible splats, nearest first, as this renderer's variant sorts them."""
         scene, time = self._locate(time)
-        with self._open_crew().painter() as painter:
+        with self._crew.painter() as painter:
             return painter.order(self._upload(scene), Sample(camera, time))
 
     def explain(self, camera: Camera, pixel: tuple[int, int], time: float = 0.0) -> Explanation:
@@ -78,7 +78,7 @@ class Renderer:
                 f"pixel {pixel[0]},{pixel[1]} is outside the image; use 0,0 to {width - 1},{height - 1}"
             )
         scene, time = self._locate(time)
-        with self._open_crew().painter() as painter:
+        with self._crew.painter() as painter:
             indices, probes = painter.probe(self._upload(scene), Sample(camera, time), pixel)
         rows = indices if scene.rows is None else scene.rows[indices]
         depths, opacities, alphas, colours = (
@@ -87,9 +87,8 @@ class Renderer:
         return Explanation(rows, depths, opacities, alphas, colours, self.settings.background)
 
     def close(self) -> None:
-        if self._crew:
-            self._crew.close()
-        self._crew = self._uploaded = None
+        self._crew.close()
+        self._uploaded = None
 
     def __enter__(self) -> Self:
         return self
@@ -111,14 +110,14 @@ class Renderer:
             uploaded = self._upload(scene)
             most = 1 if self._samples > 1 else views_per_batch(self.gpu, uploaded, size, self.settings)
             while run := list(islice(alike, most)):
-                yield uploaded, [sample for shot in run for sample in self._samples_of(shot)]
+                yield uploaded, [sample for shot in run for sample in self._samples_of(shot, scene)]
 
-    def _samples_of(self, shot: Shot) -> list[Sample]:
+    def _samples_of(self, shot: Shot, scene: Scene) -> list[Sample]:
         found = samples(shot, self.settings.sampling)
         if not isinstance(self.scene, Timeline):
             return found
         # A shutter that is open across a join stays in the shot's own scene.
-        scene, time = self._locate(shot.time)
+        _, time = self.scene.locate(shot.time)
         pace = self.scene.clip.frames * scene.clip.end / scene.clip.frames if scene.clip else 0
         return [sample._replace(time=time + pace * (sample.time - shot.time)) for sample in found]
 
@@ -136,8 +135,3 @@ class Renderer:
             uploaded = self.gpu.uploads.get(key) or UploadedScene(self.gpu, scene, self._timings or Timings())
         self._uploaded = self.gpu.uploads[key] = uploaded
         return uploaded
-
-    def _open_crew(self) -> Crew:
-        if not self._crew:
-            raise UsageError("this Renderer is closed; open another")
-        return self._crew

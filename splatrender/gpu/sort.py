@@ -58,6 +58,7 @@ class Sorter:
             counts.scan(batch.visible)
             shared |= {"starts": counts.starts, "destination": destination, "order": batch.order}
             batch.dispatch("sort", "sort.scatter", groups, constants, **shared)
+            batch.pause_if_long()
             source, destination = destination, source
 
     def _on_host(self, batch: Batch, variant: Variant) -> None:

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import accumulate
 from threading import Lock
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import wgpu
 
-from splatrender.errors import SplatError
+from splatrender.errors import SplatError, UsageError
 from splatrender.gpu.device import Gpu
 from splatrender.gpu.kernels import Kernel
 from splatrender.gpu.layouts import round_up
+from splatrender.gpu.stopwatch import Stopwatch
 from splatrender.timings import Timings
 
 STORAGE = "STORAGE|COPY_SRC|COPY_DST"
@@ -46,23 +48,33 @@ class _Pass(NamedTuple):
     attachment: Any = None  # of a render pass, whose dispatches are draws
 
 
-class Workspace:
-    """Commands are encoded only when they are submitted, so that their pipelines compile side by side.
-
-    The user of a workspace holds `turn`, which `read` gives up while it waits. Threads that took no turns
-    would fall into step, and all be recording while the device stood idle.
+class Turns:
+    """The user of a workspace holds `lock`, which `read` gives up while it waits. Threads that took no
+    turns would fall into step, and all be recording while the device stood idle.
     """
 
-    def __init__(self, gpu: Gpu, turn: Lock, timings: Timings | None) -> None:
+    def __init__(self) -> None:
+        self.lock = Lock()
+        self.closed = False  # ends the work at its next submission, so that Ctrl-C waits for no long frame
+
+    def check_open(self) -> None:
+        if self.closed:
+            raise UsageError("this Renderer is closed; read its frames before closing it, or open another")
+
+
+class Workspace:
+    """Commands are encoded only when they are submitted, so that their pipelines compile side by side."""
+
+    def __init__(self, gpu: Gpu, turns: Turns, timings: Timings | None) -> None:
         self.gpu = gpu
-        self.timings = timings
-        self._turn = turn
+        self._timings = timings
+        self._turns = turns
         self._device = gpu.device
         self._buffers: dict[str, wgpu.GPUBuffer] = {}
         self._targets: dict[str, wgpu.GPUTextureView] = {}
         self._bind_groups: dict[Any, wgpu.GPUBindGroup] = {}
         self._steps: list[_Pass | Callable[[wgpu.GPUCommandEncoder], None]] = []
-        self._stamps: list[tuple[list[str], wgpu.GPUBuffer]] = []
+        self._watches: list[Stopwatch] = []
 
     def buffer(self, name: str, size: int, usage: str = STORAGE) -> Slice:
         """The buffer of this name. It keeps its contents unless it has to grow."""
@@ -121,67 +133,61 @@ class Workspace:
         self._steps.append(_Pass(stage, [_Dispatch(kernel, (vertices,), resources)], attachment))
 
     def submit(self) -> None:
+        self._turns.check_open()
         steps, self._steps = self._steps, []
         stages = [step.stage for step in steps if isinstance(step, _Pass)]
-        queries = None
-        if stages and self.timings and "timestamp-query" in self._device.features:
-            queries = self._device.create_query_set(type="timestamp", count=2 * len(stages))
+        watch = None
+        if stages and self._timings and "timestamp-query" in self._device.features:
+            self._watches.append(watch := Stopwatch(self._device, stages, self._timings))
         encoder = self._device.create_command_encoder()
-        stamp = 0
         for step in steps:
             if isinstance(step, _Pass):
-                writes = {"beginning_of_pass_write_index": stamp, "end_of_pass_write_index": stamp + 1}
-                self._encode(encoder, step, queries and {"query_set": queries, **writes})
-                stamp += 2
+                self._encode(encoder, step, watch and watch.next_pass())
             else:
                 step(encoder)
-        if queries:
-            ticks = self._device.create_buffer(size=8 * stamp, usage="QUERY_RESOLVE|COPY_SRC")
-            encoder.resolve_query_set(queries, 0, stamp, ticks, 0)
-            self._stamps.append((stages, ticks))
+        if watch:
+            watch.stop(encoder)
         self._device.queue.submit([encoder.finish()])
 
     @contextmanager
     def read(self, *sources: Slice) -> Iterator[list[np.ndarray]]:
         """Submit, wait, and lend the bytes of each source. They are gone when the block ends."""
-        if self.timings:
+        if self._timings:
             self.submit()
-        stamps, self._stamps = self._stamps, []
-        wanted = [*sources, *(Slice(ticks, 0, ticks.size) for _, ticks in stamps)]
-        offsets = np.cumsum([0, *(round_up(source.size, 16) for source in wanted)]).tolist()
-        staging = self.buffer("staging", round_up(offsets[-1] + 1, 4096), "MAP_READ|COPY_DST")
-
-        def copy(encoder: wgpu.GPUCommandEncoder) -> None:
-            for source, offset in zip(wanted, offsets, strict=False):
-                encoder.copy_buffer_to_buffer(
-                    source.buffer, source.offset, staging.buffer, offset, source.size
-                )
-
-        self._steps.append(copy)
+        watches, self._watches = self._watches, []
+        staging, places = self._staged(
+            [*sources, *(Slice(watch.ticks, 0, watch.ticks.size) for watch in watches)]
+        )
         self.submit()
         mapping = staging.buffer.map_async("READ", 0, staging.size)
-        self._turn.release()
+        self._turns.lock.release()
         try:
             mapping.sync_wait()
             data = np.frombuffer(staging.buffer.read_mapped(0, staging.size, copy=False), np.uint8)
-            parts = [
-                data[offset : offset + source.size] for source, offset in zip(wanted, offsets, strict=False)
-            ]
-            for (stages, _), ticks in zip(stamps, parts[len(sources) :], strict=True):
-                for stage, (begin, end) in zip(
-                    stages, ticks.view(np.int64).reshape(-1, 2).tolist(), strict=True
-                ):
-                    assert self.timings
-                    self.timings.add(stage, max(end - begin, 0) * 1e-9)
-            yield parts[: len(sources)]
+            for watch, place in zip(watches, places[len(sources) :], strict=True):
+                watch.report(data[place])
+            yield [data[place] for place in places[: len(sources)]]
         finally:
-            self._turn.acquire()
+            self._turns.lock.acquire()
             if staging.buffer.map_state == "mapped":
                 staging.buffer.unmap()
 
     def measure(self, stage: str) -> AbstractContextManager[None]:
         """Time some work that the host does."""
-        return self.timings.measure(stage) if self.timings else nullcontext()
+        return self._timings.measure(stage) if self._timings else nullcontext()
+
+    def _staged(self, sources: list[Slice]) -> tuple[Slice, list[slice]]:
+        """Copy the sources into the one buffer that the host can map, and say where each lies."""
+        *starts, end = accumulate((round_up(source.size, 16) for source in sources), initial=0)
+        staging = self.buffer("staging", round_up(end + 1, 4096), "MAP_READ|COPY_DST")
+        placed = list(zip(sources, starts, strict=True))
+
+        def copy(encoder: wgpu.GPUCommandEncoder) -> None:
+            for (buffer, offset, size), start in placed:
+                encoder.copy_buffer_to_buffer(buffer, offset, staging.buffer, start, size)
+
+        self._steps.append(copy)
+        return staging, [slice(start, start + source.size) for source, start in placed]
 
     def _encode(self, encoder: wgpu.GPUCommandEncoder, step: _Pass, stamps: Any) -> None:
         recorder: Any
