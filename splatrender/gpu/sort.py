@@ -64,13 +64,21 @@ class Sorter:
     def _on_host(self, batch: Batch, variant: Variant) -> None:
         def sort_view(view: int, depths: np.ndarray) -> int:
             with batch.space.measure("sort"):
-                rows = np.flatnonzero(depths < np.inf)
-                order = rows.astype(np.uint32).take(SORTS[variant](depth_keys(depths.take(rows))))
+                order = _visible_in_order(depths, variant)
             if len(order):
                 batch.space.write(batch.order.part(view * depths.nbytes, order.nbytes), order)
-            return len(rows)
+            return len(order)
 
         with batch.space.read(batch.depths) as (data,):
             depths = data.view(np.float32).reshape(batch.views, -1)[:, : batch.scene.count]
             counts = list(_threads.map(sort_view, range(batch.views), depths))
         batch.space.write(batch.visible, np.array(counts, np.uint32))
+
+
+def _visible_in_order(depths: np.ndarray, variant: Variant) -> np.ndarray:
+    """A culled splat's depth is infinite, so it sorts last. Leaving those out pays if there are many."""
+    seen = depths < np.inf
+    if (count := np.count_nonzero(seen)) > 0.8 * len(depths):
+        return SORTS[variant](depth_keys(depths))[:count]
+    rows = np.flatnonzero(seen)
+    return rows.take(SORTS[variant](depth_keys(depths.take(rows)))).astype(np.uint32)

@@ -73,7 +73,7 @@ def stages(path, scene, shots):
 
 def choices(path, scene, shots):
     for variant in VARIANTS:
-        yield variant, frame_ms(scene, shots[:32], 1, variant=variant)
+        yield variant, frame_ms(scene, shots[:32], variant=variant)
     yield "quads", frame_ms(scene, shots[:4], 1, rasterizer="quads")
 
 
@@ -88,7 +88,7 @@ def views(path, scene, shots):
     for name, factor in {"inside": 0.1, "close-up": 0.4, "30x as far": 30, "300x": 300}.items():
         yield name, frame_ms(scene, with_cameras(few, partial(moved, factor)))
     for size in (256, 256), (7680, 4320):
-        yield "{}x{}".format(*size), frame_ms(scene, with_cameras(few, lambda c, s=size: c.resized(s)), 1)
+        yield "{}x{}".format(*size), frame_ms(scene, with_cameras(few, lambda c, s=size: c.resized(s)))
     blurred = [replace(shot, following=later) for shot, later in pairwise(shots[:9])]
     sampling = Sampling(64, shutter=0.5, aperture=distance / 100, focus=distance)
     yield "one of 64 samples", frame_ms(scene, blurred, 1, sampling=sampling) / 64

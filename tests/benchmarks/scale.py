@@ -46,7 +46,7 @@ def splats(folder, *millions):
         write_ball(path := folder / "ball.ply", count)
         seconds, megabytes = run_measured(["render", path, "-o", folder / "ball.png"])
         scene = load(path)
-        ms = frame_ms(scene, plan_turntable(scene, Viewpoint(), frames=16).shots, passes=1)
+        ms = frame_ms(scene, plan_turntable(scene, Viewpoint(), frames=32).shots)
         print(
             f"{count:>11,} splats, {path.stat().st_size / 1e6:5,.0f} MB: "
             f"a still in {seconds:.1f} s and {megabytes:,.0f} MB, {ms:.2f} ms a frame"
