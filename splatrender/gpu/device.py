@@ -108,6 +108,7 @@ def _opened(index: int) -> Gpu:
         software,
         binding_bytes=min(device.limits["max-storage-buffer-binding-size"], 1 << 31),
         batch_bytes=0 if software else 2 << 30 if discrete else 384 << 20,
+        # The 27 bits of a cursor in bin.wgsl, or few enough segments for lavapipe's loops in merge.wgsl.
         list_entries=1 << 27 if discrete else 1 << 25,
         # At 16 instructions a pixel, about a second on a slow card; Windows resets a GPU after two.
         blended_pixels=1 << 35 if discrete else 1 << 32,

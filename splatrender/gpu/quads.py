@@ -7,7 +7,7 @@ from splatrender.gpu.gather import Slab
 from splatrender.gpu.layouts import SPAN, word
 from splatrender.gpu.workspace import Resource
 
-SLOWDOWN = 8  # hardware blending goes through memory for every pixel, so a submission gets fewer of them
+SLOWDOWN = 32  # hardware blends float32 slowly, so a submission gets this many times fewer pixels
 OVER = {
     "color": {"src_factor": "one", "dst_factor": "one-minus-src-alpha"},
     "alpha": {"src_factor": "zero", "dst_factor": "one-minus-src-alpha"},

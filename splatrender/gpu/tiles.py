@@ -13,12 +13,11 @@ ON_A_GPU = {"PATCH_SIDE": 2, "STRIPS": 2, "JOB_STRIDE": 1}
 # one run of workgroups, so a prime stride spreads the image's busy part over them all.
 ON_A_CPU = {"PATCH_SIDE": 4, "STRIPS": 4, "JOB_STRIDE": 251}
 SEGMENT = 1 << 14  # entries in one workgroup; lavapipe silently ends a lane's loops after 65,535 turns in all
-MAX_SEGMENTS = 2048  # merging this many in every layer stays within lavapipe's loop limit
 
 
 def most_entries(batch: Batch) -> int:
     """How long one view's lists may be in all, given that every segment may need a spare cell."""
-    spares = min(batch.gpu.binding_bytes // (batch.views * _spare_bytes(batch)), MAX_SEGMENTS)
+    spares = batch.gpu.binding_bytes // (batch.views * _spare_bytes(batch))
     return (spares + 1) * SEGMENT - 1
 
 
