@@ -57,11 +57,6 @@ class Output:
         """Whether width and height must be even."""
         return any(target.kind.even for target in self.targets)
 
-    def check_count(self, frames: int) -> None:
-        """Refuse several frames for the name of one image. A job checks this too, but after loading."""
-        for target in self.targets:
-            target.check_count(frames)
-
     def warm_up(self) -> None:
         """Start importing the encoders in the background, so that they are ready when frames are."""
         threading.Thread(target=self._import_encoders, name="warm-up").start()

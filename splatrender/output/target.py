@@ -76,14 +76,11 @@ class Target:
         folder = self.path.parent
         return [folder / name for name in names.file_names(self.path.name, view_names)]
 
-    def check_count(self, frames: int) -> None:
+    def check_frames(self, sizes: set[tuple[int, int]], frames: int, fps: float) -> None:
         if frames > 1 and not self.is_sequence and not self.is_animation(frames):
             numbered = self.path.with_name(f"{self.path.stem}_%04d{self.path.suffix}")
             video = self.path.with_suffix(".mov" if self.transparent else ".mp4")
             raise self._refusal(f"{frames:,} frames do not fit in one image; use {numbered} or {video}")
-
-    def check_frames(self, sizes: set[tuple[int, int]], frames: int, fps: float) -> None:
-        self.check_count(frames)
         kind = self.kind
         if len(sizes) > 1 and not self.is_sequence:
             raise self._refusal("the views differ in size; give --size, or use a sequence such as %04d.png")
