@@ -82,7 +82,8 @@ def compare_variants(
     """The variants take turns at each shot, so that a change in the machine's load falls on them all."""
     gpu = open_gpu(device)
     chosen = dict.fromkeys(
-        replace(settings, variant=name).chosen_for(gpu.software) for name in (BASELINE, *variants)
+        replace(settings, variant=name).chosen_for(scene.background, gpu.software)
+        for name in (BASELINE, *variants)
     )
     visible = []
     with ExitStack() as stack:

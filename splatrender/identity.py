@@ -23,11 +23,12 @@ def identify(scene: Scene | Timeline, shots: Sequence[Shot], settings: Settings)
         cameras = _shot_checksum(shot, cameras)
         if shot.following and settings.sampling.shutter:
             cameras = _shot_checksum(shot.following, cameras)
+    chosen = settings.chosen_for(scene.background, software=False)
     checksums = {
         "scene": _checksum(scene) if isinstance(scene, Scene) else _timeline_checksum(scene),
         "size": _checksum(sorted({shot.camera.size for shot in shots})),
         "cameras": cameras,
-        "settings": _checksum(replace(settings, variant="auto", depth=False)),
+        "settings": _checksum(replace(chosen, variant="auto", depth=False)),
     }
     return {key: f"{checksum:08x}" for key, checksum in checksums.items()}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from splatrender.settings import DecoderForm
+from splatrender.settings import Colour, DecoderForm
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Scene:
     clamp_colours: bool = True  # 3DGS floors each splat's colour at 0; STG blends negative values too
     low_pass: float = 0.3  # square pixels added to each projected covariance
     antialias: bool = False  # whether opacity makes up for the area that the low-pass adds
+    background: Colour = (0.0, 0.0, 0.0)  # what it was trained in front of
     clip: Clip | None = None  # set where there is motion
     rows: np.ndarray | None = None  # (N,) each splat's row in the file, where rows were dropped
     format: str = "arrays"

@@ -11,6 +11,7 @@ Projection = Literal["perspective", "orthographic", "fisheye", "equirectangular"
 PixelFormat = Literal["uint8", "uint16", "float32", "yuv420"]
 DecoderForm = Literal["sandwich", "sandwichnoact", "sandwichnoactss"]
 Colour = tuple[float, float, float]
+Background = Colour | Literal["auto"] | None  # `auto` is what the scene was trained on; None is transparent
 
 VARIANTS: tuple[Variant, ...] = get_args(Variant)[1:]
 
@@ -32,7 +33,7 @@ class Settings:
 
     variant: Variant = "auto"
     rasterizer: Rasterizer = "auto"
-    background: Colour | None = (0.0, 0.0, 0.0)  # None is transparent
+    background: Background = "auto"
     pixel_format: PixelFormat = "uint8"
     depth: bool = False
     sampling: Sampling = Sampling()
@@ -43,19 +44,24 @@ class Settings:
                 raise UsageError(
                     f"unknown {name} {getattr(self, name)!r}; use one of {', '.join(get_args(kind))}"
                 )
-        if self.background is not None and not (
-            len(self.background) == 3 and all(0 <= c <= 1 for c in self.background)
-        ):
+        if not _is_background(self.background):
             raise UsageError(
                 f"the background must be three numbers from 0 to 1, or None, not {self.background!r}"
             )
         if self.background is None and self.pixel_format == "yuv420":
             raise UsageError("yuv420 has no alpha; give a background, or another pixel_format")
 
-    def chosen_for(self, software: bool) -> Self:
-        """With each `auto` replaced by what is fastest on that kind of adapter."""
+    def chosen_for(self, trained_on: Colour, software: bool) -> Self:
+        """With each `auto` replaced: by the scene's own background, and by what is fastest on the adapter."""
         return replace(
             self,
+            background=trained_on if isinstance(self.background, str) else self.background,
             variant=("packed" if software else "gpu") if self.variant == "auto" else self.variant,
             rasterizer="tiles" if self.rasterizer == "auto" else self.rasterizer,
         )
+
+
+def _is_background(value: Background) -> bool:
+    if isinstance(value, str):
+        return value == "auto"
+    return value is None or (len(value) == 3 and all(0 <= level <= 1 for level in value))

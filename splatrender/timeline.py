@@ -35,7 +35,7 @@ class Timeline:
         self.clip = Clip(sum(clip.frames for clip in clips))
         self.format = f"{self.count} {'clips' if first.dynamic else 'frames'} of {first.format}"
         self.sources = tuple(dict.fromkeys(sources + first.sources))
-        self.up = first.up
+        self.up, self.background = first.up, first.background
         self.notes = notes + first.notes
         self._read = read
         self._told = {_kind(note) for note in first.notes}

@@ -124,6 +124,16 @@ def test_backgrounds(run, text, pixel):
 
 
 @pytest.mark.parametrize(
+    ("white", "option", "level"), [(True, "", 255), (False, "", 0), (True, "--background black", 0)]
+)
+def test_the_background_is_the_one_that_the_scene_was_trained_on(run, white, option, level):
+    model = {"point_cloud/iteration_7/point_cloud.ply": scene_files.ply(scene_files.gaussians(7))}
+    scene_files.save(Path("run"), model | {"cfg_args": scene_files.config(white_background=white)})
+    run(f"render run -o a.png {SMALL} --eye 0,0,-1000 --target 0,0,0 {option}")
+    assert iio.imread("a.png")[0, 0].tolist() == [level] * 3
+
+
+@pytest.mark.parametrize(
     "typed",
     [
         "--eye '(0, -1, -4)' --up=-Y --size 96X54",

@@ -124,6 +124,7 @@ def test_closing_lets_go_of_the_scene_on_the_device():
     [
         ({"variant": "radix9"}, "radix8, radix11"),
         ({"background": (255, 255, 255)}, "from 0 to 1"),
+        ({"background": "red"}, "from 0 to 1"),
         ({"device": "no such card"}, "choose from 0: "),
         ({"pixel_format": "yuv420"}, "even size"),
         ({"pixel_format": "yuv420", "background": None}, "no alpha"),

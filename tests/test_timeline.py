@@ -30,7 +30,7 @@ def test_a_training_folder_is_its_latest_iteration(tmp_path):
     (tmp_path / "point_cloud/iteration_31").mkdir()
     for folder in (tmp_path, tmp_path / "point_cloud", tmp_path / "point_cloud/iteration_30"):
         scene = load(folder)
-        assert len(scene) == 30 and "--background white" in scene.notes[0]
+        assert len(scene) == 30 and scene.background == (1, 1, 1)
 
 
 def test_a_trainers_snapshots_are_not_frames(tmp_path):

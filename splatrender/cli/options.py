@@ -35,8 +35,8 @@ SIZE = output("--size", values.SIZE, "In pixels. Default: a camera file's own, e
 BACKGROUND = output(
     "--background",
     values.BACKGROUND,
-    "A name, #rrggbb or transparent. Default: black.",
-    default=lambda: (0, 0, 0),
+    "A name, #rrggbb or transparent. Default: black, or white if trained on it.",
+    default="auto",
 )
 PICTURE = [
     SIZE,

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from splatrender.settings import Colour
+from splatrender.settings import Background
 
 
 class Parsed(click.ParamType):
@@ -73,9 +73,11 @@ def _rate(text: str) -> float:
     return rate
 
 
-def _background(text: str) -> Colour | None:
+def _background(text: str) -> Background:
     if text.lower() == "transparent":
         return None
+    if text.lower() == "auto":
+        return "auto"
     from PIL import ImageColor
 
     red, green, blue = (min(level / 255, 1) for level in ImageColor.getrgb(text))

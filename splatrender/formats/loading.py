@@ -41,15 +41,14 @@ def explained(path: object) -> Iterator[None]:
 def load_scene(path: Path, options: Options, cleaning: Cleaning) -> Scene:
     with _opened(path, options) as rows:
         scene = assemble(rows, cleaning)
-        notes = [*scene.notes, *_unused(options, scene)]
-        if white_background(path):
-            notes.append("it was trained on white; --background white shows it as its trainer did")
+        background = (1.0, 1.0, 1.0) if white_background(path) else scene.background
     return replace(
         scene,
         sources=(path, *scene.sources),
         antialias=scene.antialias if options.antialias is None else options.antialias,
         low_pass=scene.low_pass if options.low_pass is None else options.low_pass,
-        notes=tuple(f"{path}: {note}" for note in notes),
+        background=background,
+        notes=tuple(f"{path}: {note}" for note in (*scene.notes, *_unused(options, scene))),
     )
 
 

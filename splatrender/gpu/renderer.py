@@ -18,7 +18,7 @@ from splatrender.gpu.upload import UploadedScene
 from splatrender.gpu.views import is_distorted
 from splatrender.sampling import Sample, count, samples
 from splatrender.scene import Scene
-from splatrender.settings import Colour, PixelFormat, Rasterizer, Sampling, Settings, Variant
+from splatrender.settings import Background, PixelFormat, Rasterizer, Sampling, Settings, Variant
 from splatrender.timeline import Timeline
 from splatrender.timings import Timings
 
@@ -26,8 +26,8 @@ from splatrender.timings import Timings
 class Renderer:
     """Draws one scene. Close it, or use it as a context manager, to free the device's memory.
 
-    `background` is RGB from 0 to 1, or None for transparent. `device` is an adapter's index or part of its
-    name. The time of each stage is added to `timings`.
+    `background` is RGB from 0 to 1, None for transparent, or by default what the scene was trained on.
+    `device` is an adapter's index or part of its name. The time of each stage is added to `timings`.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class Renderer:
         *,
         variant: Variant = "auto",
         rasterizer: Rasterizer = "auto",
-        background: Colour | None = (0.0, 0.0, 0.0),
+        background: Background = "auto",
         pixel_format: PixelFormat = "uint8",
         depth: bool = False,
         sampling: Sampling = Sampling(),  # noqa: B008 (it is frozen)
@@ -46,7 +46,7 @@ class Renderer:
         settings = Settings(variant, rasterizer, background, pixel_format, depth, sampling)
         self.scene = scene
         self.gpu = open_gpu(device)
-        self.settings = settings.chosen_for(software=self.gpu.software)
+        self.settings = settings.chosen_for(scene.background, self.gpu.software)
         self._timings = timings
         self._samples = count(sampling)
         self._uploaded: UploadedScene | None = None
@@ -84,6 +84,7 @@ class Renderer:
         depths, opacities, alphas, colours = (
             probes[field].astype(float) for field in ("depth", "opacity", "alpha", "colour")
         )
+        assert not isinstance(self.settings.background, str)
         return Explanation(rows, depths, opacities, alphas, colours, self.settings.background)
 
     def close(self) -> None:
