@@ -36,6 +36,7 @@ def info(**given: Any) -> None:
         "decoder": first.decoder and first.decoder.form,
         "antialias": first.antialias,
         "low_pass": first.low_pass,
+        "background": whole.background,
         "up": whole.up,
         "lowest": [float(str(axis.min())) for axis in first.means.T] if len(first) else None,
         "highest": [float(str(axis.max())) for axis in first.means.T] if len(first) else None,
