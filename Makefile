@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench pictures adapter
+.PHONY: demo test lint bench docs adapter
 
 demo: adapter
 	mkdir -p out
@@ -22,7 +22,9 @@ lint: .venv/dev-installed
 bench: adapter
 	$(BIN)/python tests/benchmarks/bench.py $(SCENES)
 
-pictures: .venv/dev-installed adapter
+# The parts of docs/ that are generated.
+docs: .venv/dev-installed adapter
+	$(BIN)/python docs/make_options.py
 	$(BIN)/python docs/make_pictures.py
 
 adapter: .venv/installed
