@@ -184,6 +184,15 @@ def test_a_forward_facing_rig_sways_within_what_it_saw(trained):
     assert views[0].focal[0] / 1920 == pytest.approx(rig[0].focal[0] / 400, rel=0.01)
 
 
+def test_cameras_are_found_through_a_link_to_the_iteration(trained, tmp_path):
+    scene = trained(ring(range(0, 360, 30)))
+    scene.sources[0].parent.mkdir(parents=True)
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/latest").symlink_to(scene.sources[0].parent)
+    linked = replace(scene, sources=(tmp_path / "links/latest/point_cloud.ply",))
+    assert plan_still(linked, Viewpoint()).sources == (tmp_path / "cameras.json",)
+
+
 def test_files_beside_the_scene_that_are_not_its_cameras_are_passed_over(trained, tmp_path):
     scene = trained(ring(range(0, 360, 30), target=(500, 0, 0)))
     alone = plan_still(replace(scene, sources=()), Viewpoint())

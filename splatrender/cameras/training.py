@@ -1,7 +1,6 @@
 """What a scene's own cameras tell: which way is up, where they stood, and how far round they went."""
 
 import math
-import re
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from splatrender.cameras.stance import Stance, bearings
 from splatrender.cameras.subject import Subject
 from splatrender.errors import SplatError
 from splatrender.pose import unit
+from splatrender.training_folder import folders_beside
 
 MOST_VIEWS = 1000  # a longer file is thinned
 SMALLEST_SWEEP, LONE_SWEEP = 6.0, 20.0
@@ -23,9 +23,8 @@ WIDEST_SLOPE = 2.0
 
 def cameras_beside(model: Path, subject: Subject) -> tuple[CameraFile | None, list[str]]:
     """The first camera file beside a model, or in its training folder, that looks at it; and notes."""
-    folder, notes = model.absolute().parent, []
-    in_training_folder = re.fullmatch(r"iteration_\d+", folder.name) and folder.parent.name == "point_cloud"
-    for path in camera_files_in(folder) + (camera_files_in(folder.parents[1]) if in_training_folder else []):
+    notes = []
+    for path in [path for folder in folders_beside(model) for path in camera_files_in(folder)]:
         moved = path.with_name(dataparser.FILE_NAME)
         try:
             file = read_cameras(path)

@@ -8,13 +8,12 @@ from pathlib import Path
 from splatrender.formats.reader import Unreadable
 from splatrender.formats.unpack import read_small
 from splatrender.limits import MAX_CONFIG_BYTES
+from splatrender.training_folder import folders_beside
 
 
 def beside(model: Path, name: str) -> Path | None:
     """The file of this name next to a model, or at the top of its training folder."""
-    folder = model.parent.resolve()
-    folders = [folder, folder.parent.parent] if folder.name.startswith("iteration_") else [folder]
-    return next((each / name for each in folders if (each / name).is_file()), None)
+    return next((each / name for each in folders_beside(model) if (each / name).is_file()), None)
 
 
 def read_config(path: Path | None) -> dict[str, object]:
