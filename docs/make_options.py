@@ -1,4 +1,4 @@
-"""Write the last section of cli.md from the options as the commands declare them."""
+"""Write options.md from the options as the commands declare them."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -8,11 +8,11 @@ import click
 from splatrender.cli import commands
 from splatrender.cli.groups import Option
 
-PAGE = Path(__file__).with_name("cli.md")
-HEADING = "\n## Options\n"
+PAGE = Path(__file__).with_name("options.md")
+HEADING = "# Options\n"
 
 
-def options_section() -> str:
+def options_page() -> str:
     takers: dict[str, dict[Option, list[str]]] = defaultdict(lambda: defaultdict(list))
     for name, command in commands.commands.items():
         for option in command.params:
@@ -22,7 +22,7 @@ def options_section() -> str:
 
 
 def _table(heading: str, takers: dict[Option, list[str]]) -> str:
-    lines = ["", f"### {heading}", "", "| Option | Meaning | Commands |", "|---|---|---|"]
+    lines = ["", f"## {heading}", "", "| Option | Meaning | Commands |", "|---|---|---|"]
     for option, names in takers.items():
         flags, _ = option.get_help_record(click.Context(commands))
         cells = f"`{flags}`".replace("|", r"\|"), option.help, ", ".join(names)
@@ -31,4 +31,4 @@ def _table(heading: str, takers: dict[Option, list[str]]) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(PAGE.read_text("utf-8").partition(HEADING)[0] + options_section(), "utf-8")
+    PAGE.write_text(options_page(), "utf-8")

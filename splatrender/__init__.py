@@ -7,22 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from splatrender.camera import Camera as Camera
-    from splatrender.camera import Shot as Shot
     from splatrender.errors import SplatError as SplatError
     from splatrender.formats import load as load
-    from splatrender.frame import Frame as Frame
-    from splatrender.gpu.renderer import Renderer as Renderer
-    from splatrender.scene import Scene as Scene
+    from splatrender.model.camera import Camera as Camera
+    from splatrender.model.frame import Frame as Frame
+    from splatrender.model.scene import Scene as Scene
+    from splatrender.model.shot import Shot as Shot
+    from splatrender.render.renderer import Renderer as Renderer
     from splatrender.settings import Sampling as Sampling
 
 _HOMES = {
-    "Camera": "camera",
-    "Frame": "frame",
-    "Renderer": "gpu.renderer",
+    "Camera": "model.camera",
+    "Frame": "model.frame",
+    "Renderer": "render.renderer",
     "Sampling": "settings",
-    "Scene": "scene",
-    "Shot": "camera",
+    "Scene": "model.scene",
+    "Shot": "model.shot",
     "SplatError": "errors",
     "load": "formats",
 }

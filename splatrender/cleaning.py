@@ -6,7 +6,7 @@ from math import isfinite
 import numpy as np
 
 from splatrender.errors import UsageError
-from splatrender.scene import Scene
+from splatrender.model.scene import Scene
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""The errors and notes that users are meant to read."""
+"""The errors and notes that users are meant to read.
+
+They name a setting as Python spells it, in backticks: `crop_box`. The command line shows that as a flag.
+"""
 
 
 class SplatError(Exception):

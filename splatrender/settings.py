@@ -8,6 +8,8 @@ from splatrender.errors import UsageError
 Variant = Literal["auto", "gpu", "radix8", "radix11", "comparison", "packed"]
 Rasterizer = Literal["auto", "tiles", "quads"]
 Projection = Literal["perspective", "orthographic", "fisheye", "equirectangular"]
+Kernel = Literal["3dgs", "2dgs", "3dgut"]
+Channel = Literal["depth", "median_depth", "alpha", "normals", "mattes"]
 PixelFormat = Literal["uint8", "uint16", "float32", "yuv420"]
 DecoderForm = Literal["sandwich", "sandwichnoact", "sandwichnoactss"]
 Colour = tuple[float, float, float]
@@ -35,7 +37,7 @@ class Settings:
     rasterizer: Rasterizer = "auto"
     background: Background = "auto"
     pixel_format: PixelFormat = "uint8"
-    depth: bool = False
+    channels: tuple[Channel, ...] = ()  # what a frame carries beside its colour
     sampling: Sampling = Sampling()
 
     def __post_init__(self) -> None:

@@ -6,9 +6,10 @@ import struct
 
 import numpy as np
 
-from splatrender.camera import Camera, Shot
 from splatrender.cameras import cameras_json
-from splatrender.scene import Clip, Motion, Scene
+from splatrender.model.camera import Camera
+from splatrender.model.scene import Clip, Motion, Scene
+from splatrender.model.shot import Shot
 
 
 def splats(points, radius=0.01, opacity=0.9, velocity=None, **fields):

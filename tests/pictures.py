@@ -11,7 +11,7 @@ import reference
 
 import splatrender
 from splatrender import Camera, Scene
-from splatrender.scene import Clip, Decoder, Motion
+from splatrender.model.scene import Clip, Decoder, Motion
 
 FAILURES = Path(__file__).resolve().parents[1] / "out" / "failed-pictures"
 # A renderer may stop before a splat of weight 0.01, and rounding may tip an alpha of 1/255 either way.

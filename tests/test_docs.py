@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from make_options import PAGE, options_section
+from make_options import PAGE, options_page
 from make_pictures import DOCS, commands_in
 
 from splatrender.cli import main
@@ -46,7 +46,7 @@ def test_python_examples_run(name, tmp_path, monkeypatch):
 
 
 def test_option_tables_are_current():
-    assert PAGE.read_text("utf-8").endswith(options_section()), "run `make docs`"
+    assert PAGE.read_text("utf-8") == options_page(), "run `make docs`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

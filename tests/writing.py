@@ -9,10 +9,11 @@ from unittest import mock
 import numpy as np
 
 from splatrender import job
-from splatrender.camera import Camera, Shot
-from splatrender.frame import Frame
+from splatrender.model.camera import Camera
+from splatrender.model.frame import Frame
+from splatrender.model.scene import Scene
+from splatrender.model.shot import Shot
 from splatrender.output import Output
-from splatrender.scene import Scene
 from splatrender.settings import Settings
 
 PATCHES = np.array([(40, 180, 60), (230, 30, 30), (20, 40, 220), (255, 255, 255), (0, 0, 0), (128, 128, 128)])
@@ -81,7 +82,7 @@ class Cards:
                 pixels = as_pixel_format(pixels, self.settings.pixel_format)
             depth = np.full(size[::-1], -shot.camera.position[2], np.float32)
             depth[0] = 0
-            yield Frame(pixels, depth if self.settings.depth else None)
+            yield Frame(pixels, depth if self.settings.channels else None)
 
 
 def write(path, shots=1, *, draw=card, scene=None, settings=None, on_progress=None, notes=None, **options):

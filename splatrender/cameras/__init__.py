@@ -1,9 +1,9 @@
 """From camera files, flags and a scene to a list of shots."""
 
-from splatrender.cameras.file import CameraFile
-from splatrender.cameras.inria import cameras_json
 from splatrender.cameras.plans import Plan, plan_animation, plan_still, plan_turntable
-from splatrender.cameras.reading import read_cameras
+from splatrender.cameras.readers import read_cameras
+from splatrender.cameras.readers.camera_file import CameraFile
+from splatrender.cameras.readers.inria import cameras_json
 from splatrender.cameras.viewpoint import Viewpoint
 
 __all__ = [

@@ -7,8 +7,8 @@ from typing import TypeVar, overload
 
 import numpy as np
 
-from splatrender.camera import Camera
-from splatrender.pose import axis_and_angle, matrix_from_quaternion, quaternion_from_matrix, turn, unit
+from splatrender.model.camera import Camera
+from splatrender.model.pose import axis_and_angle, matrix_from_quaternion, quaternion_from_matrix, turn, unit
 
 T = TypeVar("T")
 

@@ -9,18 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from splatrender import limits
-from splatrender.camera import Camera, Shot, Size, default_size
 from splatrender.cameras import paths, views
-from splatrender.cameras.file import CameraFile
 from splatrender.cameras.framing import Turn, frame
+from splatrender.cameras.framing.subject import Subject
+from splatrender.cameras.framing.training import cameras_beside, lacks_dataparser
 from splatrender.cameras.paths import Computed
-from splatrender.cameras.reading import read_cameras
-from splatrender.cameras.subject import Subject
-from splatrender.cameras.training import cameras_beside, lacks_dataparser
+from splatrender.cameras.readers import read_cameras
+from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.cameras.viewpoint import Viewpoint
 from splatrender.errors import UsageError
-from splatrender.scene import Clip, Scene
-from splatrender.timeline import Timeline
+from splatrender.model.camera import Camera, Size, default_size
+from splatrender.model.scene import Clip, Scene
+from splatrender.model.shot import Shot
+from splatrender.model.timeline import Timeline
 
 Time = float | tuple[float, float] | None  # the default, frozen, or from A up to B
 

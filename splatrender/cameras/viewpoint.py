@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from splatrender.camera import Size, Vector, check_distance, check_fov, check_size, vector
 from splatrender.errors import UsageError
+from splatrender.model.camera import Size, Vector, check_distance, check_fov, check_size, vector
 from splatrender.settings import Projection
 
 AXIS_NAMES = {

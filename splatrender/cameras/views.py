@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from splatrender.camera import Camera, Size, centre, default_size, focal_lengths
-from splatrender.cameras.file import CameraFile
-from splatrender.cameras.inria import TRAINER_NEAR
-from splatrender.cameras.subject import Subject
+from splatrender.cameras.framing.subject import Subject
+from splatrender.cameras.readers.camera_file import CameraFile
+from splatrender.cameras.readers.inria import TRAINER_NEAR
 from splatrender.cameras.viewpoint import Viewpoint
 from splatrender.errors import UsageError
+from splatrender.model.camera import Camera, Size, centre, default_size, focal_lengths
 
 
 def pick(file: CameraFile, view: str | int) -> int:

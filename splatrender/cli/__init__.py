@@ -7,7 +7,7 @@ from contextlib import nullcontext
 
 import click
 
-from splatrender.cli import compare, drawing, inspecting
+from splatrender.cli import animate, compare, devices, info, render, turntable
 from splatrender.cli.aborts import explained_aborts, give_up
 from splatrender.cli.console import complain
 from splatrender.errors import DeviceLostError, SplatError, UsageError
@@ -17,12 +17,12 @@ EXIT_SECONDS = 3
 
 @click.group(
     commands=[
-        drawing.render,
-        drawing.turntable,
-        drawing.animate,
+        render.render,
+        turntable.turntable,
+        animate.animate,
         compare.compare,
-        inspecting.info,
-        inspecting.devices,
+        info.info,
+        devices.devices,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -6,16 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from splatrender.cli import options
 from splatrender.cli.console import table
 from splatrender.cli.groups import Command, under
+from splatrender.cli.options.camera import CAMERA
+from splatrender.cli.options.output import AS_JSON, BACKGROUND, SIZE, output
+from splatrender.cli.options.rendering import ENGINE
+from splatrender.cli.options.scene import CLEANING, LOADING, SCENE
 from splatrender.cli.request import Request
+from splatrender.cli.values import FILE
 from splatrender.errors import SplatError
 from splatrender.output import check_writable, write_file
 from splatrender.settings import VARIANTS
 
 if TYPE_CHECKING:
-    from splatrender.comparison import Result
+    from splatrender.analysis.compare import Result
 
 comparing = under("Comparison")
 
@@ -23,7 +27,7 @@ comparing = under("Comparison")
 @click.command(
     cls=Command,
     params=[
-        options.SCENE,
+        SCENE,
         comparing(
             "--variant variants",
             click.Choice(["auto", *VARIANTS], case_sensitive=False),
@@ -32,14 +36,14 @@ comparing = under("Comparison")
             metavar="NAME",
         ),
         comparing("--frames", int, "Views along the orbit. Default: 24.", default=24, metavar="N"),
-        options.AS_JSON,
-        options.output("--plot", options.FILE, "Also draw a chart, as .png, .svg or .pdf.", metavar="FILE"),
-        options.SIZE,
-        options.BACKGROUND,
-        *options.CAMERA,
-        *options.CLEANING,
-        *options.LOADING,
-        *options.ENGINE,
+        AS_JSON,
+        output("--plot", FILE, "Also draw a chart, as .png, .svg or .pdf.", metavar="FILE"),
+        SIZE,
+        BACKGROUND,
+        *CAMERA,
+        *CLEANING,
+        *LOADING,
+        *ENGINE,
     ],
 )
 def compare(**given: Any) -> None:
@@ -57,12 +61,12 @@ def compare(**given: Any) -> None:
     plot = request["plot"]
     if plot:
         check_writable(plot)
-        from splatrender import chart
+        from splatrender.analysis import chart
 
         chart.check(plot)
     request.start_gpu()
+    from splatrender.analysis.compare import compare_variants
     from splatrender.cameras import plan_turntable
-    from splatrender.comparison import compare_variants
 
     scene, plan = request.planned(plan_turntable, frames=request["frames"])
     if plot:

@@ -1,11 +1,13 @@
 """What the user reads on stderr: notes, progress and errors. And tables, for stdout."""
 
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any, Self
 
 import click
 
+from splatrender.cli.groups import FLAGS
 from splatrender.errors import Routine
 
 
@@ -14,8 +16,13 @@ def one_line(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def for_terminal(message: str) -> str:
+    """One line, in which each setting that is also an option is spelt as its flag."""
+    return one_line(re.sub(r"`(\w+)`", lambda name: FLAGS.get(name[1], name[0]), message))
+
+
 def complain(message: str) -> None:
-    click.echo(f"error: {one_line(message)}", err=True)
+    click.echo(f"error: {for_terminal(message)}", err=True)
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -38,7 +45,7 @@ class Console:
                 continue
             if self._bar is not None:
                 self._bar.clear()
-            click.echo(one_line(line), err=True)
+            click.echo(for_terminal(line), err=True)
 
     def progress(self, done: int, total: int) -> None:
         if self._quiet or total < 2:

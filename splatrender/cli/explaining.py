@@ -11,17 +11,17 @@ from splatrender.cli.request import Request
 from splatrender.errors import Routine, UsageError
 
 if TYPE_CHECKING:
-    from splatrender.camera import Shot
-    from splatrender.explanation import Explanation
-    from splatrender.scene import Scene
-    from splatrender.timeline import Timeline
+    from splatrender.model.explanation import Explanation
+    from splatrender.model.scene import Scene
+    from splatrender.model.shot import Shot
+    from splatrender.model.timeline import Timeline
 
 HEADINGS = ["row", "depth", "opacity", "alpha", "transmittance", "weight", "red", "green", "blue"]
 
 
 def explain(request: Request, scene: "Scene | Timeline", shot: "Shot") -> None:
-    from splatrender import sampling, timeline
-    from splatrender.gpu.renderer import Renderer
+    from splatrender.model import sampling, timeline
+    from splatrender.render.renderer import Renderer
 
     [sample, *others] = sampling.samples(shot, request.settings.sampling)
     if others or sample.time != shot.time:

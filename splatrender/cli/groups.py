@@ -6,11 +6,14 @@ from typing import Any
 
 import click
 
+FLAGS: dict[str, str] = {}  # of every option, by the name of its setting
+
 
 class Option(click.Option):
     def __init__(self, heading: str, flags: str, kind: Any, text: str, **details: Any) -> None:
         super().__init__(flags.split(), type=kind, help=text, **details)
         self.heading = heading
+        FLAGS[str(self.name)] = self.opts[-1]
 
 
 def under(heading: str) -> Callable[..., Option]:

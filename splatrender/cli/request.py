@@ -8,17 +8,20 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
-from splatrender.cli import options
 from splatrender.cli.console import Console
 from splatrender.cli.groups import Option
+from splatrender.cli.options.camera import CAMERA
+from splatrender.cli.options.output import SIZE
+from splatrender.cli.options.rendering import SAMPLING
+from splatrender.cli.options.scene import CLEANING, LOADING
 from splatrender.errors import SplatError
 from splatrender.settings import Settings
 from splatrender.timings import Timings
 
 if TYPE_CHECKING:
     from splatrender.cameras import Plan
-    from splatrender.scene import Scene
-    from splatrender.timeline import Timeline
+    from splatrender.model.scene import Scene
+    from splatrender.model.timeline import Timeline
 
 
 class Request:
@@ -37,7 +40,7 @@ class Request:
         if self["cluster"]:
             return
         with self.timings.measure("device"):
-            from splatrender.gpu.device import open_gpu
+            from splatrender.render.device.adapters import open_gpu
         logging.getLogger("wgpu").disabled = True  # it repeats at length what our errors say
 
         def open_early() -> None:
@@ -49,7 +52,7 @@ class Request:
     def planned(self, planner: "Callable[..., Plan]", **motion: Any) -> "tuple[Scene | Timeline, Plan]":
         from splatrender.cameras import Viewpoint
 
-        camera = self._values([options.SIZE, *options.CAMERA])
+        camera = self._values([SIZE, *CAMERA])
         time = camera.pop("time")
         viewpoint, _ = Viewpoint(**camera), self.settings  # a wrong option is told before a long load
         scene = self.scene()
@@ -59,9 +62,9 @@ class Request:
 
     @cached_property
     def settings(self) -> Settings:
-        from splatrender.sampling import from_flags
+        from splatrender.model.sampling import from_flags
 
-        sampling = from_flags(**self._values(options.SAMPLING))
+        sampling = from_flags(**self._values(SAMPLING))
         return Settings(self["variant"] or "auto", self["rasterizer"], self["background"], sampling=sampling)
 
     def loader(self, anywhere: bool = False) -> "Callable[[], Scene | Timeline]":
@@ -70,9 +73,7 @@ class Request:
         from splatrender.formats import load
 
         name = str(Path(self["scene"]).absolute()) if anywhere and self["scene"] != "demo" else self["scene"]
-        return partial(
-            load, name, **self._values(options.LOADING), cleaning=Cleaning(**self._values(options.CLEANING))
-        )
+        return partial(load, name, **self._values(LOADING), cleaning=Cleaning(**self._values(CLEANING)))
 
     def scene(self) -> "Scene | Timeline":
         with self.timings.measure("load"):

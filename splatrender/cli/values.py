@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -84,10 +85,15 @@ def _background(text: str) -> Background:
     return red, green, blue
 
 
+def choice(*names: str) -> click.Choice:
+    return click.Choice(names, case_sensitive=False)
+
+
 def number(name: str, example: str) -> Parsed:
     return Parsed(name, example, _number)
 
 
+FILE = click.Path(path_type=Path, readable=False)
 POINT = Parsed("X,Y,Z", "0,-1.5,4", _several(3))
 BOX = Parsed("X0,Y0,Z0,X1,Y1,Z1", "-1,-1,-1,1,1,1", _several(6))
 SPHERE = Parsed("X,Y,Z,RADIUS", "0,0,0,2", _several(4))

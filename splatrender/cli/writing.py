@@ -11,8 +11,8 @@ from splatrender.timings import Timings
 
 if TYPE_CHECKING:
     from splatrender.cameras import Plan
-    from splatrender.scene import Scene
-    from splatrender.timeline import Timeline
+    from splatrender.model.scene import Scene
+    from splatrender.model.timeline import Timeline
 
 
 def output_of(request: Request) -> Output:

@@ -8,9 +8,9 @@ from splatrender.errors import SplatError
 from splatrender.formats.finding import find
 from splatrender.formats.loading import explained, load_scene, load_timeline
 from splatrender.formats.reader import Options
-from splatrender.scene import Scene
+from splatrender.model.scene import Scene
+from splatrender.model.timeline import Timeline
 from splatrender.settings import DecoderForm
-from splatrender.timeline import Timeline
 
 
 def load(

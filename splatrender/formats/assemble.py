@@ -11,7 +11,7 @@ import numpy as np
 
 from splatrender.cleaning import Cleaning
 from splatrender.formats.reader import Rows, to_half
-from splatrender.scene import Motion, Scene
+from splatrender.model.scene import Motion, Scene
 
 BLOCK_ROWS = 16_384
 THREADS = min(8, os.cpu_count() or 1)  # each holds a few blocks, and all share the interpreter's lock

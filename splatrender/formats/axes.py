@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from splatrender.errors import UsageError
-from splatrender.scene import Scene
+from splatrender.model.scene import Scene
 
 _DIRECTIONS = "RDFLUB"  # the PLY's +X, +Y and +Z, then their opposites
 

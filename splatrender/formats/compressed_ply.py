@@ -7,7 +7,7 @@ import numpy as np
 from splatrender.formats.file import File
 from splatrender.formats.marks import read_marks
 from splatrender.formats.reader import DEGREE_4_NOTE, Options, Rows, damaged, from_smallest_three
-from splatrender.scene import Scene
+from splatrender.model.scene import Scene
 
 CHUNK_ROWS = 256
 _WORDS = ("packed_position", "packed_scale", "packed_rotation", "packed_color")

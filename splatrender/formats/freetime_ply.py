@@ -9,7 +9,7 @@ import numpy as np
 from splatrender.formats.file import File
 from splatrender.formats.gaussian_ply import Splats
 from splatrender.formats.reader import Options, Rows, Unreadable, damaged, is_frame_count
-from splatrender.scene import Clip, Motion, Scene
+from splatrender.model.scene import Clip, Motion, Scene
 
 _DEFAULTS = {
     "ftgs_version": 1,

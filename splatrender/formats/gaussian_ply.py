@@ -6,7 +6,7 @@ from splatrender.formats.file import File
 from splatrender.formats.marks import MIP_LOW_PASS, read_marks
 from splatrender.formats.ply import Columns, Ply
 from splatrender.formats.reader import DEGREE_4_NOTE, OPACITY_NOTE, SH_C0, Options, Rows, Unreadable, sigmoid
-from splatrender.scene import Scene
+from splatrender.model.scene import Scene
 
 
 def read(file: File, options: Options) -> Rows:

@@ -18,8 +18,8 @@ from splatrender.formats.reader import Options, Rows, Unreadable
 from splatrender.formats.table import recognise
 from splatrender.formats.training import first_frames, white_background
 from splatrender.formats.unpack import GZIP_MAGIC, gunzip
-from splatrender.scene import Clip, Scene
-from splatrender.timeline import Timeline
+from splatrender.model.scene import Clip, Scene
+from splatrender.model.timeline import Timeline
 
 
 @contextmanager

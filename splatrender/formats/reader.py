@@ -12,7 +12,7 @@ import numpy as np
 from splatrender.errors import UsageError
 from splatrender.formats.axes import Axes
 from splatrender.limits import MAX_FRAMES
-from splatrender.scene import Scene
+from splatrender.model.scene import Scene
 from splatrender.settings import DecoderForm
 
 SH_C0 = 0.28209479177387814

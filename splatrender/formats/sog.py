@@ -26,7 +26,7 @@ from splatrender.formats.reader import (
 )
 from splatrender.formats.sog_files import Bundle, Folder, decode_image, open_files
 from splatrender.formats.unpack import check_count
-from splatrender.scene import Scene
+from splatrender.model.scene import Scene
 
 _IMAGES = {"means": 2, "scales": 1, "quats": 1, "sh0": 1, "shN": 2}  # how many each section has
 _PALETTE_ROW = 64  # entries in each row of the image of centroids

@@ -13,7 +13,7 @@ from splatrender.formats.reader import Options, Rows, Unreadable, is_frame_count
 from splatrender.formats.training import beside, read_config
 from splatrender.formats.weights import read_weights
 from splatrender.limits import MAX_FRAMES
-from splatrender.scene import Clip, Decoder, Motion, Scene
+from splatrender.model.scene import Clip, Decoder, Motion, Scene
 from splatrender.settings import DecoderForm
 
 _RGB = [f"f_dc_{index}" for index in range(3)]

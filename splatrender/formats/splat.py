@@ -5,7 +5,7 @@ import numpy as np
 from splatrender.formats.file import File
 from splatrender.formats.reader import Options, Rows, cut_off, fractions, read_records
 from splatrender.formats.unpack import check_count
-from splatrender.scene import Scene
+from splatrender.model.scene import Scene
 
 _RECORD = np.dtype([("mean", "<f4", 3), ("scale", "<f4", 3), ("rgba", "u1", 4), ("rotation", "u1", 4)])
 

@@ -8,7 +8,7 @@ from splatrender.formats.file import File
 from splatrender.formats.reader import Options, Rows, cut_off, damaged, fractions, parse_json, read_records
 from splatrender.formats.unpack import check_count, check_size
 from splatrender.limits import MAX_JSON_BYTES
-from splatrender.scene import Clip, Motion, Scene
+from splatrender.model.scene import Clip, Motion, Scene
 
 MAGIC = b"Kg\0\0"
 _RECORD = np.dtype(

@@ -26,7 +26,7 @@ from splatrender.formats.reader import (
 )
 from splatrender.formats.unpack import check_count, check_growth
 from splatrender.limits import MAX_HEADER_BYTES
-from splatrender.scene import Scene
+from splatrender.model.scene import Scene
 
 MAGIC = b"NGSP"
 _HEADER = struct.Struct("<4xIIBBBB")

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from splatrender.formats.reader import Unreadable
+from splatrender.formats.training_folder import folders_beside
 from splatrender.formats.unpack import read_small
 from splatrender.limits import MAX_CONFIG_BYTES
-from splatrender.training_folder import folders_beside
 
 
 def beside(model: Path, name: str) -> Path | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from splatrender.output.bands import map_bands
+from splatrender.output.encoders.bands import map_bands
 
 _STOPS = np.array([(255, 244, 170), (250, 160, 50), (215, 70, 85), (125, 40, 140), (40, 25, 105)])
 _LEVELS = 1024

@@ -67,7 +67,7 @@ class Target:
 
     def encoder(self) -> ModuleType:
         """The module with `write`, for pictures, or `Encoder`, for moving ones."""
-        return import_module(f"splatrender.output.{self.kind.module}")
+        return import_module(f"splatrender.output.encoders.{self.kind.module}")
 
     def paths(self, view_names: Sequence[str]) -> list[Path]:
         """The file that each frame goes into."""

@@ -11,11 +11,11 @@ from typing import Self
 import numpy as np
 
 from splatrender.errors import SplatError
-from splatrender.frame import Frame
+from splatrender.model.frame import Frame
 from splatrender.output import files, preview
-from splatrender.output.animation import Animation
-from splatrender.output.bands import CORES
 from splatrender.output.destination import Destination
+from splatrender.output.encoders.animation import Animation
+from splatrender.output.encoders.bands import CORES
 from splatrender.output.target import Target
 from splatrender.timings import Timings
 

@@ -22,7 +22,7 @@ from processes import run_measured
 from splatrender import Renderer, Sampling, Shot, SplatError, load
 from splatrender.cameras import Viewpoint, plan_turntable, read_cameras
 from splatrender.formats.table import SUFFIXES
-from splatrender.gpu.device import open_gpu
+from splatrender.render.device.adapters import open_gpu
 from splatrender.settings import VARIANTS
 from splatrender.timings import Timings
 

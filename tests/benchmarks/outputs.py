@@ -17,11 +17,11 @@ import click
 import psutil
 
 from splatrender import cameras, formats
-from splatrender.gpu.renderer import Renderer
 from splatrender.output import Output, preview
-from splatrender.output.bands import CORES
 from splatrender.output.destination import Destination
+from splatrender.output.encoders.bands import CORES
 from splatrender.output.writer import Writer
+from splatrender.render.renderer import Renderer
 from splatrender.timings import Timings
 
 KINDS = {

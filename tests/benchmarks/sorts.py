@@ -5,7 +5,7 @@ from time import perf_counter
 
 import numpy as np
 
-from splatrender.sorting import SORTS, depth_keys
+from splatrender.render.stages.numpy_sorts import SORTS, depth_keys
 
 ROUNDS = 9
 

@@ -23,7 +23,7 @@ with ExitStack() as stack:
 
     from splatrender import cameras
     from splatrender.errors import SplatError
-    from splatrender.sampling import samples
+    from splatrender.model.sampling import samples
     from splatrender.settings import Sampling
 
 DATAPARSER = {"transform": np.eye(4)[:3].tolist(), "scale": 2}

@@ -1,0 +1,1 @@
+"""Measurements of renders: the sort variants against each other, and pictures against photographs."""

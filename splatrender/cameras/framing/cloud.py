@@ -1,0 +1,155 @@
+"""A few thousand splats that stand for a scene, and the statistics that framing needs of them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from splatrender.model.pose import rotated
+from splatrender.model.scene import Scene
+
+SAMPLE_SIZE = 8192
+MOMENTS = 7
+REACH = 2.5  # how many standard deviations of a splat count as its size
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+HAZE = 0.15  # splats under this fraction of the scene's usual full opacity do not count
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Some splats. It is never empty."""
+
+    points: np.ndarray  # (N, 3) float64
+    radii: np.ndarray  # (N,) the middle one of the three standard deviations
+    axes: np.ndarray  # (N, 3) the largest one, as a vector
+    weights: np.ndarray  # (N,) opacity
+    colours: np.ndarray  # (N, 3)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Cloud":
+        return Cloud(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def quantile(self, values: np.ndarray, share: float) -> float:
+        """The value that `share` of the weight lies under."""
+        order = np.argsort(values)
+        totals = np.cumsum(self.weights[order])
+        return float(values[order[np.searchsorted(totals, share * totals[-1])]])
+
+    def share(self, rows: np.ndarray) -> float:
+        return float(self.weights[rows].sum() / self.weights.sum())
+
+    def distances(self, point: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(self.points - point, axis=1)
+
+    def thinned(self, count: int) -> "Cloud":
+        return self[:: -(-len(self.points) // count)]
+
+    @cached_property
+    def middle(self) -> np.ndarray:
+        return np.array([self.quantile(column, 0.5) for column in self.points.T])
+
+    @cached_property
+    def spread(self) -> float:
+        """The distance from the middle that holds half of the weight."""
+        spread = self.quantile(self.distances(self.middle) + np.linalg.norm(self.axes, axis=1), 0.5)
+        return (
+            spread
+            if spread > 1e-20 + 1e-12 * abs(self.middle).max()
+            else max(float(self.distances(self.middle).max()), 1.0)
+        )
+
+    def without_floaters(self) -> "Cloud":
+        """Only the connected clumps that matter: the further out one is, the heavier it has to be."""
+        cell = self.spread * max(1 / 3, 2.5 / len(self.points) ** (1 / 3))
+        clump = _clumps((self.points - self.middle) / cell)
+        weights = np.bincount(clump, self.weights)[clump]
+        distances = np.bincount(clump, self.weights * self.distances(self.middle))[clump] / weights
+        kept = weights / self.weights.sum() >= np.minimum(0.002 * (distances / self.spread) ** 2, 0.25)
+        return self[kept if self.share(kept) > 0.4 else distances <= 3 * self.spread]
+
+    @cached_property
+    def outline(self) -> tuple[np.ndarray, np.ndarray]:
+        """The centres and radii of balls that mark how far it reaches, but for a few that stick out."""
+        # A few huge splats are the fringe of a capture, not its shape.
+        lengths = np.linalg.norm(self.axes, axis=1) + 1e-300
+        capped = np.minimum(lengths, max(self.quantile(lengths, 0.9), 0.35 * self.spread))
+        radii = self.radii * capped / lengths
+        tips = self.axes * (REACH * (capped - radii) / lengths)[:, None]
+        compass = directions(96).astype(np.float32)
+        offsets, tips_32 = (
+            (each / self.spread).astype(np.float32) for each in (self.points - self.middle, tips)
+        )
+        along = compass @ tips_32.T
+        extents = compass @ offsets.T + abs(along) + (REACH * radii / self.spread).astype(np.float32)
+        for _ in range(len(radii) // 2000 + 1):
+            rows = extents.argmax(axis=1)
+            extents[range(len(compass)), rows] = -np.inf
+        sides = np.sign(along[range(len(compass)), rows])[:, None]
+        return self.points[rows] + sides * tips[rows], REACH * radii[rows]
+
+
+def directions(count: int) -> np.ndarray:
+    """Unit vectors spread evenly over the sphere."""
+    heights, angles = (2 * np.arange(count) + 1) / count - 1, np.arange(count) * math.tau * GOLDEN_RATIO
+    across = np.sqrt(1 - heights**2)
+    return np.stack([across * np.cos(angles), heights, across * np.sin(angles)], axis=1)
+
+
+def joined(clouds: Sequence[Cloud]) -> Cloud:
+    return Cloud(*(np.concatenate([getattr(cloud, f.name) for cloud in clouds]) for f in fields(Cloud)))
+
+
+def moments(scenes: Sequence[Scene]) -> list[Cloud]:
+    """A cloud for each of a few times from first to last, without the haze. The same on every run."""
+    times = [(scene, time) for scene in scenes for time in _times(scene, max(MOMENTS // len(scenes), 2))]
+    size = max(SAMPLE_SIZE // len(times), SAMPLE_SIZE // 4)
+    clouds = [cloud for scene, time in times if (cloud := _sample(scene, size, *time))]
+    fullest = max((cloud.weights.sum() for cloud in clouds), default=0)
+    nothing = Cloud(np.zeros((1, 3)), np.ones(1), np.eye(1, 3), np.ones(1), np.ones((1, 3)))
+    return [cloud for cloud in clouds if cloud.weights.sum() >= 0.01 * fullest] or [nothing]
+
+
+def _times(scene: Scene, count: int) -> list[tuple[float, float]]:
+    """Times across a scene's clip, each with how far it is to the middle between it and the next."""
+    end = scene.clip.end if scene.clip else 1.0
+    return (
+        [(end * i / (count - 1), end / (count - 1) / 2) for i in range(count)] if scene.motion else [(0, 0)]
+    )
+
+
+def _sample(scene: Scene, size: int, time: float, slack: float) -> Cloud | None:
+    """Splats from all through the file that show within `slack` of `time`, if there are any."""
+    rows = np.arange(min(size, len(scene)))
+    if size < len(scene):  # one from each stretch of rows, at a place that no tiling can fall in step with
+        rows = ((rows + rows * GOLDEN_RATIO % 1) * (len(scene) / size)).astype(np.intp)
+    points, opacities = scene.means[rows].astype(float), scene.opacities[rows].astype(float)
+    if scene.motion:
+        steps, lifetimes = time - scene.motion.peak_times[rows].astype(float), scene.motion.lifetimes[rows]
+        opacities *= abs(steps) <= lifetimes + slack
+        powers = steps.clip(-lifetimes, lifetimes)[:, None, None] ** np.array([[1], [2], [3]])
+        points += (scene.motion.paths[rows] * powers).sum(axis=1)
+    scales = scene.scales[rows].astype(float)
+    seen = (opacities > 0) & (abs(points) < 1e18).all(axis=1) & (scales < 1e18).all(axis=1)
+    if not seen.any():
+        return None
+    longest = np.eye(3)[scales.argmax(axis=1)] * scales
+    axes = rotated(longest, scene.rotations[rows].astype(float))
+    cloud = Cloud(points, np.sort(scales)[:, 1], axes, opacities, scene.colours[rows, :3].clip(0, 1))[seen]
+    return cloud[cloud.weights >= HAZE * cloud.quantile(cloud.weights, 0.9)]
+
+
+def _clumps(points: np.ndarray) -> np.ndarray:
+    """A number for each point, shared by those whose unit cells touch."""
+    strides = np.array([1 << 42, 1 << 21, 1])
+    cells, cell_of_point = np.unique(
+        np.floor(points.clip(-1e6, 1e6)).astype(np.int64) @ strides, return_inverse=True
+    )
+    wanted = cells[:, None] + np.array(list(product((-1, 0, 1), repeat=3))) @ strides
+    found = np.searchsorted(cells, wanted).clip(max=len(cells) - 1)
+    labels = np.arange(len(cells))
+    neighbours = np.where(cells[found] == wanted, found, labels[:, None])
+    while not np.array_equal(lowest := labels[neighbours].min(axis=1), labels):
+        labels = lowest[lowest]
+    return labels[cell_of_point]

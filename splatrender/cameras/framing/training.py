@@ -1,0 +1,175 @@
+"""What a scene's own cameras tell: which way is up, where they stood, and how far round they went."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from splatrender.cameras import views
+from splatrender.cameras.framing.cloud import Cloud
+from splatrender.cameras.framing.stance import Stance, bearings
+from splatrender.cameras.framing.subject import Subject
+from splatrender.cameras.readers import camera_files_in, dataparser, read_cameras
+from splatrender.cameras.readers.camera_file import CameraFile
+from splatrender.errors import SplatError
+from splatrender.formats.training_folder import folders_beside
+from splatrender.model.camera import Camera
+from splatrender.model.pose import unit
+
+MOST_VIEWS = 1000  # a longer file is thinned
+SMALLEST_SWEEP, LONE_SWEEP = 6.0, 20.0
+WIDEST_SLOPE = 2.0
+
+
+def cameras_beside(model: Path, subject: Subject) -> tuple[CameraFile | None, list[str]]:
+    """The first camera file beside a model, or in its training folder, that looks at it; and notes."""
+    notes = []
+    for path in [path for folder in folders_beside(model) for path in camera_files_in(folder)]:
+        moved = path.with_name(dataparser.FILE_NAME)
+        try:
+            file = read_cameras(path)
+            if file.original_from_world is not None and moved.is_file():
+                file = dataparser.applied(file, moved)
+        except (SplatError, OSError) as error:
+            if path.name != "settings.json":  # which any program may have
+                notes.append(f"not used for framing: {error}")
+            continue
+        if not file.training and not file.start:
+            continue
+        if lacks_dataparser(file, subject):
+            notes.append(f"not used for framing: {path}: it needs the run's {dataparser.FILE_NAME} beside it")
+        elif _looks_at(file, subject):
+            return file, notes
+        else:
+            notes.append(f"not used for framing: {path}: its cameras do not look at this scene")
+    return None, notes
+
+
+def lacks_dataparser(file: CameraFile, subject: Subject) -> bool:
+    """Only nerfstudio marks its exports as +Z up, and it moves the world of all but Blender's cameras."""
+    return subject.up == (0, 0, 1) and file.original_from_world is not None and "Blender" not in file.format
+
+
+def _looks_at(file: CameraFile, subject: Subject) -> bool:
+    """Whether most of the cameras have some of the scene in view, and as more than a speck."""
+    cloud, verdicts = subject.cloud.thinned(512), []
+    for camera in _cameras(file, 16):
+        size = subject.cloud.spread / (math.dist(subject.cloud.middle, camera.position) or 1e-30)
+        verdicts.append(_share_in_view(cloud, camera) > 0.02 and size > 0.02 * min(_slopes(camera)))
+    return 2 * sum(verdicts) >= len(verdicts)
+
+
+def up_of(file: CameraFile) -> np.ndarray:
+    """The way that the cameras' tops point, once their tilt toward the subject is taken out."""
+    if file.up:
+        return np.array(file.up)
+    axes = np.array([camera.world_from_camera for camera in _cameras(file)])
+    tops = -axes[:, :, 1].mean(axis=0)
+    tops = unit(tops) if math.hypot(*tops) > 1e-3 else -axes[0, :, 1]
+    # People hold a camera level, so up is square to every camera's right. Where the cameras all face one
+    # way that leaves a choice: an axis of the world if one fits exactly, or else the nearest to their tops.
+    rights = axes[:, :, 0]
+    exact = np.where(abs(rights).max(axis=0) < 1e-4, tops, 0)
+    if abs(exact).max() > 0.3:
+        return np.sign(exact) * np.eye(3)[abs(exact).argmax()]
+    misfit = rights.T @ rights / len(rights) + 0.01 * (np.eye(3) - np.outer(tops, tops))
+    values, vectors = np.linalg.eigh(misfit)
+    level = vectors[:, 0] * math.copysign(1, vectors[:, 0] @ tops)
+    return level if values[0] < 0.05 and level @ tops > 0.3 else tops
+
+
+def stance_of(file: CameraFile, subject: Subject, up: np.ndarray, view: str | int | None = None) -> Stance:
+    """Start at one of the cameras, and sweep only as far round as the others saw the same target."""
+    cameras = _cameras(file)
+    positions = np.array([camera.position for camera in cameras])
+    forwards = np.array([camera.world_from_camera[:, 2] for camera in cameras])
+    meeting = _meeting_point(positions, forwards)
+    if view is not None:
+        start = file.shots[views.pick(file, view)].camera
+    elif meeting is not None:
+        start = cameras[_typical(positions - meeting, up)]
+    else:
+        start = cameras[_central(positions, forwards)]
+    forward = start.world_from_camera[:, 2]
+    depth = 0.0 if meeting is None else forward @ (meeting - start.position)
+    target = start.position + forward * (depth if depth > 0 else start.focus or subject.distance_from(start))
+    arms = positions - target
+    facing = -(arms * forwards).sum(axis=1) > math.cos(math.radians(40)) * np.linalg.norm(arms, axis=1)
+    sweep = _sweep(np.vstack([start.position - target, arms[facing]]), up)
+    body = subject.body
+    is_object = _share_in_view(body, start) > 0.97 or (
+        sweep == 360 and body.share(body.distances(target) < 0.9 * math.dist(target, start.position)) > 0.99
+    )
+    if len(cameras) == 1:
+        sweep = 360.0 if is_object else LONE_SWEEP
+    near = views.near_plane(file, start, subject)
+    return Stance(start.position, target, sweep, body if is_object else None, _slopes(start), near)
+
+
+def _share_in_view(cloud: Cloud, camera: Camera) -> float:
+    local = (cloud.points - camera.position) @ camera.world_from_camera
+    return cloud.share((abs(local[:, :2]) < local[:, 2:] * _slopes(camera)).all(axis=1))
+
+
+def _cameras(file: CameraFile, most: int = MOST_VIEWS) -> list[Camera]:
+    shots = [file.start] if file.start else file.shots
+    return [shot.camera for shot in shots[:: -(-len(shots) // most)]]
+
+
+def _slopes(camera: Camera) -> tuple[float, float]:
+    height = math.tan(math.radians(min(camera.fov_y_degrees, 179)) / 2)
+    width = height * camera.size[0] / camera.size[1]
+    narrowing = min(1, WIDEST_SLOPE / max(width, height))
+    return width * narrowing, height * narrowing
+
+
+def _meeting_point(positions: np.ndarray, forwards: np.ndarray) -> np.ndarray | None:
+    """The point nearest to every camera's axis, if the cameras do turn toward one."""
+    across = np.eye(3) - forwards[:, :, None] * forwards[:, None, :]
+    if np.linalg.eigvalsh(across.mean(axis=0))[0] < 0.03:  # within some 10 degrees of parallel
+        return None
+    point = np.linalg.solve(across.sum(axis=0), np.einsum("nij,nj->i", across, positions))
+    offsets = point - positions
+    facing = (offsets * forwards).sum(axis=1) > 0.85 * np.linalg.norm(offsets, axis=1)
+    return point if facing.mean() > 0.6 else None
+
+
+def _typical(arms: np.ndarray, up: np.ndarray) -> int:
+    """Of the cameras at a usual height and distance: the first of a full circle, or the middle of an arc."""
+    distances = np.linalg.norm(arms, axis=1) + 1e-300
+    heights, sizes = np.arcsin((arms @ up / distances).clip(-1, 1)), np.log(distances)
+    usual_height = np.clip(math.radians(20), *np.quantile(heights, [0.25, 0.75]))
+    oddness = abs(heights - usual_height) + abs(sizes - np.median(sizes)) / 2
+    angles = bearings(arms, up)
+    middle, covered = _arc(angles)
+    if covered < math.tau:
+        return int((oddness + 2 * abs(_wrapped(angles - middle))).argmin())
+    return int((oddness < oddness.min() + 0.15).argmax())
+
+
+def _central(positions: np.ndarray, forwards: np.ndarray) -> int:
+    """The camera most like the rest, in where it stands and where it looks."""
+    distances = np.linalg.norm(positions - positions.mean(axis=0), axis=1)
+    return int((distances / (distances.max() or 1) - 4 * forwards @ forwards.mean(axis=0)).argmin())
+
+
+def _sweep(arms: np.ndarray, up: np.ndarray) -> float:
+    """The degrees that a sway about the first arm can cover without leaving the others."""
+    angles = bearings(arms, up)
+    middle, covered = _arc(angles)
+    if covered == math.tau:
+        return 360.0
+    return max(SMALLEST_SWEEP, math.floor(math.degrees(covered - 2 * abs(_wrapped(angles[0] - middle)))))
+
+
+def _arc(angles: np.ndarray) -> tuple[float, float]:
+    """The middle and the length of the arc that holds these angles. With no wide gap, it is the circle."""
+    ordered = np.sort(angles)
+    gaps = np.diff(ordered, append=ordered[0] + math.tau)
+    widest = gaps.argmax()
+    length = math.tau - gaps[widest]
+    return ordered[widest] - length / 2, math.tau if gaps[widest] < math.radians(95) else length
+
+
+def _wrapped(angles: np.ndarray) -> np.ndarray:
+    return (angles + math.pi) % math.tau - math.pi

@@ -1,0 +1,216 @@
+"""A COLMAP model: `cameras` and `images`, as text or binary."""
+
+import os
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from splatrender.cameras.readers.camera_file import CameraFile, check_frame_count, located, unapplied
+from splatrender.errors import SplatError
+from splatrender.model.camera import LARGEST, Camera, centre, focal_lengths
+from splatrender.model.pose import matrix_from_quaternion
+from splatrender.model.shot import Shot
+from splatrender.settings import Projection
+
+
+class Model(NamedTuple):
+    name: str
+    projection: Projection
+    parameters: str  # those that start with "_" are terms that we do not apply
+
+
+MODELS = (  # in the order of their ids
+    Model("SIMPLE_PINHOLE", "perspective", "f cx cy"),
+    Model("PINHOLE", "perspective", "fx fy cx cy"),
+    Model("SIMPLE_RADIAL", "perspective", "f cx cy k1"),
+    Model("RADIAL", "perspective", "f cx cy k1 k2"),
+    Model("OPENCV", "perspective", "fx fy cx cy k1 k2 p1 p2"),
+    Model("OPENCV_FISHEYE", "fisheye", "fx fy cx cy k1 k2 k3 k4"),
+    Model("FULL_OPENCV", "perspective", "fx fy cx cy k1 k2 p1 p2 k3 k4 k5 k6"),
+    Model("FOV", "perspective", "fx fy cx cy _omega"),
+    Model("SIMPLE_RADIAL_FISHEYE", "fisheye", "f cx cy k1"),
+    Model("RADIAL_FISHEYE", "fisheye", "f cx cy k1 k2"),
+    Model("THIN_PRISM_FISHEYE", "fisheye", "fx fy cx cy k1 k2 _p1 _p2 k3 k4 _sx1 _sy1"),
+    Model("RAD_TAN_THIN_PRISM_FISHEYE", "fisheye", "fx fy cx cy k1 k2 k3 k4 _k4 _k5 _p0 _p1 _s0 _s1 _s2 _s3"),
+    Model("SIMPLE_DIVISION", "perspective", "f cx cy _k"),
+    Model("DIVISION", "perspective", "fx fy cx cy _k"),
+    Model("SIMPLE_FISHEYE", "fisheye", "f cx cy"),
+    Model("FISHEYE", "fisheye", "fx fy cx cy"),
+    Model("EUCM", "perspective", "fx fy cx cy _alpha _beta"),
+    Model("EQUIRECTANGULAR", "equirectangular", "w h"),
+)
+LONGEST_NAME = 4096
+KEYPOINTS = re.compile(r"([-+.\deE]+ [-+.\deE]+ -?\d+ )+")
+
+
+class Lens(NamedTuple):
+    id: int
+    model: Model
+    size: tuple[int, int]
+    values: tuple[float, ...]
+
+
+class Image(NamedTuple):
+    name: str
+    lens_id: int
+    pose: tuple[float, ...]  # world to camera: a (w, x, y, z) quaternion and a translation
+
+
+def recognises(path: Path) -> bool:
+    return path.stem.lower() in ("cameras", "images", "points3d") and path.suffix.lower() in (".bin", ".txt")
+
+
+def read(path: Path) -> CameraFile:
+    """The model that `path` is one file of."""
+    beside = {file.name.lower(): file for file in path.parent.iterdir()}
+    suffix = path.suffix.lower()
+    names = (f"cameras{suffix}", f"images{suffix}")
+    for name in names:
+        if name not in beside:
+            raise SplatError(f"a COLMAP model needs {name} in the same folder; copy it there")
+    lenses_path, images_path = (beside[name] for name in names)
+    cameras, skipped = {}, []
+    with located(lenses_path.name if lenses_path != path else ""):
+        for lens in _binary_lenses(lenses_path) if suffix == ".bin" else _text_lenses(lenses_path):
+            with located(f"camera {lens.id}"):
+                cameras[lens.id], terms = _camera(lens)
+            skipped += terms
+    with located(images_path.name if images_path != path else ""):
+        images = sorted(_binary_images(images_path) if suffix == ".bin" else _text_images(images_path))
+        if not images:
+            raise SplatError("has no images; use a model that COLMAP could reconstruct")
+        shots = [_shot(image, cameras) for image in images]
+    return CameraFile(
+        shots,
+        "COLMAP",
+        training=True,
+        original_from_world=np.eye(4),
+        notes=unapplied(skipped),
+        sources=(lenses_path, images_path),
+    )
+
+
+def _camera(lens: Lens) -> tuple[Camera, list[str]]:
+    """A camera with this lens, and the terms that it leaves out."""
+    model, names = lens.model, lens.model.parameters.split()
+    if len(lens.values) != len(names):
+        raise SplatError(f"{model.name} has {len(names)} parameters, not {len(lens.values)}")
+    given = dict(zip(names, lens.values, strict=True))
+    if model.projection == "equirectangular":
+        focal, principal = focal_lengths(model.projection, lens.size), centre(lens.size)
+    else:
+        focal = (given["f"], given["f"]) if "f" in given else (given["fx"], given["fy"])
+        principal = given["cx"], given["cy"]
+    radial = tuple(value for name, value in given.items() if name.startswith("k"))
+    camera = Camera(
+        np.zeros(3),
+        np.eye(3),
+        lens.size,
+        focal,
+        principal,
+        projection=model.projection,
+        radial=radial if any(radial) else (),
+        tangential=(given.get("p1", 0.0), given.get("p2", 0.0)),
+    )
+    return camera, [f"{model.name} {name[1:]}" for name in names if name.startswith("_") and given[name]]
+
+
+def _shot(image: Image, cameras: dict[int, Camera]) -> Shot:
+    with located(f"image {image.name!r}"):
+        if image.lens_id not in cameras:
+            raise SplatError(f"its camera {image.lens_id} is not in the model; export both files together")
+        if not all(abs(value) < LARGEST for value in image.pose) or not any(image.pose[:4]):
+            raise SplatError("its pose must be finite numbers, with a quaternion that is not zero")
+        axes = matrix_from_quaternion(np.array(image.pose[:4])).T
+        position = -axes @ image.pose[4:]
+        return Shot(
+            replace(cameras[image.lens_id], position=position, world_from_camera=axes, name=image.name)
+        )
+
+
+def _lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Where each line of data is, and its text."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(map(str.strip, file), 1):
+            if line and not line.startswith("#"):
+                yield f"line {number}", line
+
+
+def _text_lenses(path: Path) -> Iterator[Lens]:
+    models = {model.name: model for model in MODELS}
+    for count, (where, line) in enumerate(_lines(path), 1):
+        check_frame_count(count)
+        try:
+            number, name, width, height, *values = line.split(maxsplit=32)
+            yield Lens(
+                int(number), models[name.upper()], (int(width), int(height)), tuple(map(float, values))
+            )
+        except ValueError:
+            raise SplatError(f"{where}: expected CAMERA_ID MODEL WIDTH HEIGHT PARAMS...") from None
+        except KeyError:
+            raise SplatError(f"{where}: unknown camera model {name[:40]!r}; undistort the model") from None
+
+
+def _text_images(path: Path) -> Iterator[Image]:
+    # Editors add and drop blank lines, so the keypoints that follow an image are told by their form.
+    count, after_image = 0, False
+    for where, line in _lines(path):
+        if after_image and KEYPOINTS.fullmatch(" ".join(line.split(maxsplit=12)[:12]) + " "):
+            after_image = False
+            continue
+        count, after_image = count + 1, True
+        check_frame_count(count)
+        try:
+            _, *pose, lens_id, name = fields = line.split(maxsplit=9)
+            if len(fields) < 10:
+                raise ValueError
+            yield Image(name, int(lens_id), tuple(map(float, pose)))
+        except ValueError:
+            raise SplatError(f"{where}: expected IMAGE_ID QW QX QY QZ TX TY TZ CAMERA_ID NAME") from None
+
+
+def _binary_lenses(path: Path) -> Iterator[Lens]:
+    with path.open("rb") as file:
+        for _ in _records(file):
+            number, model_id, width, height = _unpack(file, "<IiQQ")
+            if not 0 <= model_id < len(MODELS):
+                raise SplatError(f"camera {number}: unknown camera model {model_id}; undistort the model")
+            model = MODELS[model_id]
+            yield Lens(number, model, (width, height), _unpack(file, f"<{len(model.parameters.split())}d"))
+
+
+def _binary_images(path: Path) -> Iterator[Image]:
+    length = path.stat().st_size
+    with path.open("rb") as file:
+        for _ in _records(file):
+            _, *pose, lens_id = _unpack(file, "<I7dI")
+            start = file.tell()
+            name = file.read(LONGEST_NAME).partition(b"\0")[0]
+            file.seek(start + len(name) + 1)
+            keypoint_bytes = 24 * _unpack(file, "<Q")[0]
+            if file.tell() + keypoint_bytes > length:
+                raise _cut_off()
+            file.seek(keypoint_bytes, os.SEEK_CUR)
+            yield Image(name.decode(errors="replace"), lens_id, tuple(pose))
+
+
+def _records(file: BinaryIO) -> range:
+    (count,) = _unpack(file, "<Q")
+    check_frame_count(count)
+    return range(count)
+
+
+def _unpack(file: BinaryIO, layout: str) -> tuple:
+    try:
+        return struct.unpack(layout, file.read(struct.calcsize(layout)))
+    except struct.error:
+        raise _cut_off() from None
+
+
+def _cut_off() -> SplatError:
+    return SplatError("is cut off; copy or export it again")

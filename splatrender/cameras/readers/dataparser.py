@@ -1,0 +1,37 @@
+"""nerfstudio's `dataparser_transforms.json`: how it moved the world before training."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from splatrender.cameras.readers.camera_file import CameraFile, Fields, load_json, located
+from splatrender.errors import SplatError
+from splatrender.model.camera import Camera
+from splatrender.model.pose import unit
+from splatrender.model.shot import Shot
+
+FILE_NAME = "dataparser_transforms.json"
+
+
+def applied(file: CameraFile, path: Path) -> CameraFile:
+    """`file` in the world of the model that nerfstudio exported."""
+    with located(path):
+        document = load_json(path)
+        if not isinstance(document, dict) or "transform" not in document:
+            raise SplatError(f'has no "transform"; --dataparser takes the {FILE_NAME} of a nerfstudio run')
+        fields = Fields(document)
+        scale, transform = fields.positive("scale"), fields.matrix("transform")
+        file = replace(file, sources=(*file.sources, path))
+        if file.original_from_world is None:
+            note = f"--dataparser is not applied: {file.format} is already in its model's world"
+            return replace(file, notes=(*file.notes, note))
+        model_from_world = scale * (transform @ file.original_from_world)[:3]
+        shots = [Shot(_moved(shot.camera, model_from_world), shot.time) for shot in file.shots]
+    return replace(file, shots=shots, original_from_world=None)
+
+
+def _moved(camera: Camera, transform: np.ndarray) -> Camera:
+    linear = transform[:, :3]
+    axes = np.stack([unit(axis) for axis in (linear @ camera.world_from_camera).T], axis=1)
+    return replace(camera, position=linear @ camera.position + transform[:, 3], world_from_camera=axes)

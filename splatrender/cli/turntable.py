@@ -1,0 +1,54 @@
+"""The `turntable` command."""
+
+from typing import Any
+
+import click
+
+from splatrender.cli.groups import Command, under
+from splatrender.cli.options import DRAWING
+from splatrender.cli.options.output import PATH, PICTURE, VIDEO
+from splatrender.cli.options.scene import SCENE
+from splatrender.cli.request import Request
+from splatrender.cli.values import number
+from splatrender.cli.writing import output_of, write
+
+motion = under("Motion")
+
+
+@click.command(
+    cls=Command,
+    params=[
+        SCENE,
+        PATH,
+        *PICTURE,
+        motion("--frames", int, "Frames in the loop. Default: 120.", metavar="N"),
+        motion(
+            "--elevation", number("DEGREES", "15"), "Above the horizon. Default: 15, or as it was captured."
+        ),
+        motion(
+            "--sweep",
+            number("DEGREES", "360"),
+            "Under 360 sways there and back. Default: 360, or as it was captured.",
+        ),
+        *VIDEO,
+        *DRAWING,
+    ],
+)
+def turntable(**given: Any) -> None:
+    """Circle the scene, in a loop.
+
+    SCENE is a scene file, a training folder, a folder of numbered frames, or `demo`.
+
+    \b
+    Examples:
+      splatrender turntable demo -o demo.mp4
+      splatrender turntable scene.ply -o frames/%04d.png --frames 240 --elevation 30
+      splatrender turntable scene.ply -o sway.gif --sweep 40 --size 640x360
+    """
+    request = Request(given)
+    files = output_of(request)
+    request.start_gpu()
+    from splatrender.cameras import plan_turntable
+
+    orbit = {name: request[name] for name in ("frames", "elevation", "sweep")}
+    write(request, *request.planned(plan_turntable, **orbit, even=files.even), files)

@@ -1,0 +1,1 @@
+"""Plain values that check themselves: scenes, cameras, shots and frames."""

@@ -1,0 +1,109 @@
+"""Video through PyAV, converted to BT.709 and tagged as such."""
+
+import os
+import threading
+from fractions import Fraction
+from pathlib import Path
+from typing import cast
+
+import av
+import numpy as np
+from av.video.reformatter import (
+    ColorPrimaries,
+    ColorRange,
+    Colorspace,
+    ColorTrc,
+    Interpolation,
+    VideoReformatter,
+)
+
+from splatrender.output import kinds
+from splatrender.output.encoders.animation import Animation
+from splatrender.output.target import Target
+
+_MUXERS = {".mp4": "mp4", ".mov": "mov", ".webm": "webm", ".mkv": "matroska"}
+_RGB_FORMATS = {(1, 3): "rgb24", (1, 4): "rgba", (2, 3): "rgb48le", (2, 4): "rgba64le"}  # by bytes, channels
+_PRORES_422_HQ, _PRORES_4444 = "3", "4"
+# The other encoders' speeds, in the order of kinds.PRESETS. From 5 up, VP9 gains only in its realtime mode.
+_VP9_SPEEDS, _VP9_REALTIME = (8, 8, 7, 7, 6, 5, 3, 1, 0), 5
+_AV1_SPEEDS = (13, 12, 11, 10, 9, 8, 6, 4, 2)
+
+
+class Encoder(Animation):
+    def __init__(self, draft: Path, target: Target, size: tuple[int, int], fps: float) -> None:
+        os.environ.setdefault("SVT_LOG", "0")  # the AV1 encoder has no other way to be quiet
+        name, self.pixel_format, options = _codec(target)
+        muxer = _MUXERS[target.suffix]
+        streamed = muxer in ("mp4", "mov") and target.kind is not kinds.PRORES
+        flags = {"movflags": "+faststart"} if streamed else {}
+        # Without bitexact, Matroska gives each file a random identifier.
+        self.container = av.open(str(draft), "w", muxer, container_options={"fflags": "+bitexact", **flags})
+        rate = Fraction(fps).limit_denominator(1001)
+        self.stream = cast(av.VideoStream, self.container.add_stream(name, rate, options))
+        codec = self.stream.codec_context
+        codec.width, codec.height = size
+        codec.pix_fmt = self.pixel_format
+        codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
+        codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+        codec.thread_type = "FRAME"  # PyAV's default, slices, is slower and compresses worse
+        codec.thread_count = 0  # as many as the encoder can use
+        if target.kind is kinds.H265 and muxer != "matroska":
+            codec.codec_tag = "hvc1"  # Apple's players refuse the default tag
+        self.container.start_encoding()
+        self.local = threading.local()
+
+    def prepare(self, pixels: np.ndarray, number: int) -> av.VideoFrame:
+        pixels = np.ascontiguousarray(pixels)
+        frame = (
+            av.VideoFrame.from_numpy_buffer(pixels, "yuv420p")
+            if pixels.ndim == 2
+            else self._converted(pixels)
+        )
+        frame.colorspace, frame.color_range = Colorspace.ITU709, ColorRange.MPEG
+        frame.color_primaries, frame.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+        frame.pts = number
+        return frame
+
+    def append(self, prepared: av.VideoFrame | None) -> None:
+        self.container.mux(self.stream.encode(prepared))
+
+    def finish(self) -> None:
+        self.append(None)
+
+    def close(self) -> None:
+        self.container.close()
+
+    def _converted(self, pixels: np.ndarray) -> av.VideoFrame:
+        reformatter = vars(self.local).setdefault("reformatter", VideoReformatter())
+        return reformatter.reformat(
+            av.VideoFrame.from_numpy_buffer(pixels, _RGB_FORMATS[pixels.itemsize, pixels.shape[2]]),
+            format=self.pixel_format,
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            interpolation=Interpolation.AREA | Interpolation.ACCURATE_RND,
+            threads=1,
+        )
+
+
+def _codec(target: Target) -> tuple[str, str, dict[str, str]]:
+    """FFmpeg's name for the encoder, its pixel format, and its options."""
+    kind = target.kind
+    if kind is kinds.PRORES:
+        pixel_format, profile = (
+            ("yuva444p10le", _PRORES_4444) if target.transparent else ("yuv422p10le", _PRORES_422_HQ)
+        )
+        return "prores_aw", pixel_format, {"profile": profile, "vendor": "apl0"}
+    preset = target.preset or "medium"
+    speed = kinds.PRESETS.index(preset)
+    crf = kind.crf if target.crf is None else target.crf
+    if kind is kinds.AV1:
+        crf = crf or 1  # FFmpeg takes 0 to mean its default
+    mode = "realtime" if _VP9_SPEEDS[speed] >= _VP9_REALTIME else "good"
+    name, options = {
+        kinds.H264: ("libx264", {"preset": preset}),
+        kinds.H265: ("libx265", {"preset": preset, "x265-params": "log-level=none"}),
+        kinds.VP9: ("libvpx-vp9", {"cpu-used": str(_VP9_SPEEDS[speed]), "deadline": mode, "row-mt": "1"}),
+        kinds.AV1: ("libsvtav1", {"preset": str(_AV1_SPEEDS[speed])}),
+    }[kind]
+    options |= {"crf": str(crf), "chroma_sample_location": "center"}
+    return name, "yuva420p" if target.transparent else "yuv420p", options

@@ -1,0 +1,1 @@
+"""Adapters, shaders, buffers and timestamps: everything that touches wgpu."""

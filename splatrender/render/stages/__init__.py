@@ -1,0 +1,1 @@
+"""One module for each stage of a frame, named as in `shaders/`."""
