@@ -27,6 +27,7 @@ class Sampling:
     aperture: float = 0.0  # the lens's diameter in scene units
     focus: float | None = None  # the distance that stays sharp; by default the camera's own
     supersample: int = 1  # each pixel is sampled on a grid of this many points each way
+    smooth_order: bool = False  # whether each picture is sorted along a slightly different direction
 
 
 @dataclass(frozen=True)
