@@ -35,7 +35,9 @@ def approach(count, size=(96, 64), names=None):
     """Shots that back away from the origin; each one's time is its frame's number."""
     cameras = [Camera.look_at((0, 0, -4 - number), (0, 0, 0), size=size) for number in range(count)]
     names = names or [""] * count
-    return [Shot(camera.but(name=names[number]), number) for number, camera in enumerate(cameras)]
+    return [
+        Shot(camera.unchecked_replace(name=names[number]), number) for number, camera in enumerate(cameras)
+    ]
 
 
 def card(size, number, channels=3):

@@ -53,7 +53,9 @@ def orbit(start: Camera, target: np.ndarray, up: np.ndarray, sweep_degrees: floa
             angle = sweep / 2 * math.sin(phase + lead)
         rotation = turn(axis, angle)
         position = start.position + (rotation @ arm - arm)
-        return start.but(position=position, world_from_camera=rotation @ start.world_from_camera)
+        return start.unchecked_replace(
+            position=position, world_from_camera=rotation @ start.world_from_camera
+        )
 
     return camera
 
@@ -82,13 +84,13 @@ def flight(views: Sequence[Camera], frames: int) -> Path:
     def camera(frame: int) -> Camera:
         index, remainder = divmod(frame * last, max(frames - 1, 1))
         if not remainder:
-            return views[index].but(name="")
+            return views[index].unchecked_replace(name="")
         first, second, ends, tangents = leg(index)
         along = remainder / (frames - 1)
         pose = hermite(ends, tangents, along)
         axes = first.world_from_camera @ matrix_from_quaternion(pose[3:])
         lens = _lens_between(first, second, along) if first.projection == second.projection else first
-        return lens.but(position=pose[:3], world_from_camera=axes, name="")
+        return lens.unchecked_replace(position=pose[:3], world_from_camera=axes, name="")
 
     return camera
 
@@ -106,7 +108,7 @@ def _lens_between(first: Camera, second: Camera, along: float) -> Camera:
     def mixed(a: Sequence[float], b: Sequence[float]) -> tuple[float, ...]:
         return tuple(x + along * (y - x) for x, y in zip(a, b, strict=True))
 
-    return first.but(
+    return first.unchecked_replace(
         focal=mixed(first.focal, second.focal),
         principal=mixed(first.principal, second.principal),
         focus=mixed([first.focus], [second.focus])[0] if first.focus and second.focus else None,
@@ -128,7 +130,7 @@ def ahead(views: Sequence[Camera], index: int) -> Camera:
 def _carried_on(before: Camera, camera: Camera) -> Camera:
     rotation = turn(*axis_and_angle(camera.world_from_camera @ before.world_from_camera.T))
     position = camera.position + rotation @ (camera.position - before.position)
-    return camera.but(position=position, world_from_camera=rotation @ camera.world_from_camera)
+    return camera.unchecked_replace(position=position, world_from_camera=rotation @ camera.world_from_camera)
 
 
 def _cut_after(views: Sequence[Camera], index: int) -> bool:

@@ -103,7 +103,9 @@ def plan_animation(
             f"nothing moves: {cause} and the camera is fixed; {remedy}, or use turntable or render"
         )
     if file:
-        camera = planner.adapted(file.shots[views.pick(file, viewpoint.view or 0)].camera).but(name="")
+        camera = planner.adapted(file.shots[views.pick(file, viewpoint.view or 0)].camera).unchecked_replace(
+            name=""
+        )
     else:
         camera = planner.framed()[0]
     frames = frames or _checked_frames(

@@ -49,11 +49,13 @@ def adapted(camera: Camera, file: CameraFile, viewpoint: Viewpoint, subject: Sub
     projection = viewpoint.projection or camera.projection
     if projection != camera.projection or viewpoint.fov:
         flat = {projection, camera.projection} <= {"perspective", "orthographic"}
-        fov = viewpoint.fov or (camera.but(focus=focus).fov_y_degrees if flat else None)
+        fov = viewpoint.fov or (camera.unchecked_replace(focus=focus).fov_y_degrees if flat else None)
         focal = focal_lengths(projection, size, fov, focus)
         camera = replace(camera, size=size, focal=focal, principal=centre(size), projection=projection,
                          radial=(), tangential=(0.0, 0.0))  # fmt: skip
     elif not file.has_size:
         length = camera.focal[0] * max(size) / max(camera.size)
-        camera = camera.but(size=size, focal=(length, length), principal=centre(size))
-    return camera.resized(size).but(near=viewpoint.near or near_plane(file, camera, subject), focus=focus)
+        camera = camera.unchecked_replace(size=size, focal=(length, length), principal=centre(size))
+    return camera.resized(size).unchecked_replace(
+        near=viewpoint.near or near_plane(file, camera, subject), focus=focus
+    )

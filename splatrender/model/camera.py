@@ -108,9 +108,9 @@ class Camera:
         across = size[0] / self.size[0] if self.projection == "equirectangular" else down
         (fx, fy), (cx, cy) = self.focal, self.principal
         principal = (size[0] / 2 + across * (cx - self.size[0] / 2), down * cy)
-        return self.but(size=size, focal=(across * fx, down * fy), principal=principal)
+        return self.unchecked_replace(size=size, focal=(across * fx, down * fy), principal=principal)
 
-    def but(self, **valid_fields: Any) -> Self:
+    def unchecked_replace(self, **valid_fields: Any) -> Self:
         """Like `dataclasses.replace`, without the checks: for the many cameras along a path or a blur."""
         camera = object.__new__(type(self))
         camera.__dict__.update(self.__dict__, **valid_fields)

@@ -108,7 +108,12 @@ def samples(shot: Shot, sampling: Sampling) -> list[Sample]:
         strict=True,
     )
     return [
-        Sample(camera.but(position=at, world_from_camera=turned, focal=f, principal=c), time, offset, focus)
+        Sample(
+            camera.unchecked_replace(position=at, world_from_camera=turned, focal=f, principal=c),
+            time,
+            offset,
+            focus,
+        )
         for at, turned, f, c, time, offset in columns
     ]
 

@@ -82,7 +82,9 @@ def views(path, scene, shots):
     distance = plan_turntable(scene, Viewpoint(), frames=1).shots[0].camera.focus
 
     def moved(factor, camera):
-        return camera.but(position=camera.position + (1 - factor) * distance * camera.world_from_camera[:, 2])
+        return camera.unchecked_replace(
+            position=camera.position + (1 - factor) * distance * camera.world_from_camera[:, 2]
+        )
 
     few = shots[:: max(len(shots) // 48, 1)]
     for name, factor in {"inside": 0.1, "close-up": 0.4, "30x as far": 30, "300x": 300}.items():

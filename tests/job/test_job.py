@@ -346,7 +346,7 @@ def test_a_large_picture_is_not_copied(tmp_path, monkeypatch, suffix):
 
 def test_real_renders_keep_their_colours_from_png_to_every_video(tmp_path):
     scene, shots, timings, notes = blobs(), approach(3, (160, 128)), Timings(), []
-    shots = [replace(shot, camera=shot.camera.but(focal=(900.0, 900.0))) for shot in shots]
+    shots = [replace(shot, camera=shot.camera.unchecked_replace(focal=(900.0, 900.0))) for shot in shots]
     for name in ("%d.png", "a.mp4", "a.mov"):
         output = Output(tmp_path / name, depth=tmp_path / "%d.npy")
         job.run(job.Job(scene, shots, Settings(), output), timings=timings, on_note=notes.append)

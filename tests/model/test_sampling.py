@@ -33,7 +33,7 @@ def test_the_shutter_is_stratified_and_follows_the_orbit():
 
 def test_a_wrap_of_the_clip_and_a_change_of_lens_do_not_smear():
     for sample in samples(
-        Shot(FIRST, 0.98, Shot(SECOND.but(projection="fisheye"), 0)), Sampling(4, shutter=1)
+        Shot(FIRST, 0.98, Shot(SECOND.unchecked_replace(projection="fisheye"), 0)), Sampling(4, shutter=1)
     ):
         assert sample.time == 0.98
         assert np.allclose(sample.camera.position, FIRST.position)
@@ -50,7 +50,7 @@ def test_the_lens_is_an_even_centred_disc(total):
 
 
 def test_an_aperture_needs_a_focus():
-    shot = Shot(FIRST.but(focus=None))
+    shot = Shot(FIRST.unchecked_replace(focus=None))
     assert samples(shot, Sampling(2, aperture=1, focus=7))[0].focus == 7
     with pytest.raises(UsageError, match="focus"):
         samples(shot, Sampling(2, aperture=1))

@@ -78,7 +78,10 @@ def test_a_blur_is_split_too(split):
 def test_the_size_of_a_batch_changes_nothing(variant, sampling):
     # The camera closes in, so the later views overflow the lists that were enough for the first.
     camera = lens_camera("perspective", SIZE)
-    shots = [Shot(camera.but(position=camera.position * 8 * 0.75**step), step / 12) for step in range(12)]
+    shots = [
+        Shot(camera.unchecked_replace(position=camera.position * 8 * 0.75**step), step / 12)
+        for step in range(12)
+    ]
 
     def frames(batch_bytes):
         gpu, scene = open_gpu().limited(batch_bytes=batch_bytes), cloud(3000, size=0.2, dynamic=True)

@@ -49,7 +49,7 @@ def crowd():
 
 def test_long_lists_in_a_batch_are_blended_as_they_are_alone():
     scene, camera = crowd(), tilted_camera(size=(40, 30))
-    cameras = [camera.but(position=camera.position * factor) for factor in (1, 1.5, 3)]
+    cameras = [camera.unchecked_replace(position=camera.position * factor) for factor in (1, 1.5, 3)]
     for limits in {}, {"list_entries": 2 * len(scene)}:  # room for all three views, and for one
         with Renderer(
             scene, device=open_gpu().limited(batch_bytes=1 << 28, **limits), pixel_format="float32"

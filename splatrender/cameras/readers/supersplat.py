@@ -51,7 +51,7 @@ def _shot(position: np.ndarray, target: np.ndarray, fov_degrees: float) -> Shot:
     focal = max(SIZE) / 2 / math.tan(math.radians(fov_degrees) / 2)
     distance = math.hypot(*offset)
     return Shot(
-        LENS.but(
+        LENS.unchecked_replace(
             position=position * FILE_FROM_VIEWER,
             world_from_camera=axes_along(offset, np.array(DEFAULT_UP)),
             focal=(focal, focal),
