@@ -14,6 +14,7 @@ from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.cameras.viewpoint import Viewpoint
 from splatrender.errors import Routine
 from splatrender.model.camera import DEFAULT_UP, Camera, Vector, default_fov
+from splatrender.model.drawable import Drawable
 from splatrender.model.pose import unit
 
 WIDEST_FIT = 100.0  # a fisheye or a panorama stands where a lens of this many degrees would
@@ -34,6 +35,27 @@ class Framing:
     placed: Viewpoint  # the flags that give exactly this camera
     sweep: float
     notes: tuple[str, ...] = ()
+    time: float = 0.0  # a moment at which something shows
+
+
+@dataclass(frozen=True)
+class Up:
+    vector: Vector
+    source: str  # "cameras", "file" or "splats"
+    other: Vector | None = None  # the next most likely direction, where the evidence is weak
+
+
+def up_direction(subject: Subject, guide: CameraFile | None = None) -> Up:
+    if guide:
+        return Up(_tidy_up(training.up_of(guide)), "cameras")
+    return Up(subject.up, "file") if subject.up else Up(DEFAULT_UP, "splats")
+
+
+def find_up(drawable: Drawable) -> Up:
+    """The up direction that a picture with no flags has."""
+    subject = Subject(drawable)
+    guide = training.cameras_beside(drawable.sources[0], subject)[0] if drawable.sources else None
+    return up_direction(subject, guide)
 
 
 def frame(subject: Subject, asked: Viewpoint, guide: CameraFile | None, turn: Turn | None) -> Framing:

@@ -38,7 +38,7 @@ def cameras_beside(model: Path, subject: Subject) -> tuple[CameraFile | None, li
             continue
         if lacks_dataparser(file, subject):
             notes.append(f"not used for framing: {path}: it needs the run's {dataparser.FILE_NAME} beside it")
-        elif _looks_at(file, subject):
+        elif looks_at(file, subject):
             return file, notes
         else:
             notes.append(f"not used for framing: {path}: its cameras do not look at this scene")
@@ -50,7 +50,7 @@ def lacks_dataparser(file: CameraFile, subject: Subject) -> bool:
     return subject.up == (0, 0, 1) and file.original_from_world is not None and "Blender" not in file.format
 
 
-def _looks_at(file: CameraFile, subject: Subject) -> bool:
+def looks_at(file: CameraFile, subject: Subject) -> bool:
     """Whether most of the cameras have some of the scene in view, and as more than a speck."""
     cloud, verdicts = subject.cloud.thinned(512), []
     for camera in _cameras(file, 16):
