@@ -69,12 +69,12 @@ def plan_turntable(
 ) -> Plan:
     """A loop about the subject, during which the clip plays once. Angles are in degrees."""
     frames = _checked_frames(TURNTABLE_FRAMES if frames is None else frames)
-    if elevation is not None and not -90 <= elevation <= 90:
-        raise UsageError(f"--elevation is in degrees from -90 to 90, not {elevation:g}")
+    if elevation is not None:
+        viewpoint = replace(viewpoint, elevation=elevation)
     if sweep is not None and not (abs(sweep) < 360 or sweep % 360 == 0):
         raise UsageError(f"--sweep {sweep:g} cannot loop; give under 360 to sway, or whole turns such as 720")
     planner = _Planner(scene, viewpoint, time, even)
-    start, placed, sweep = planner.framed(Turn(elevation, sweep))
+    start, placed, sweep = planner.framed(Turn(viewpoint.elevation, sweep))
     path = paths.orbit(start, np.array(placed.target), np.array(placed.up), sweep, frames)
     return planner.plan(_shots(frames, path, planner.clock(frames)), DEFAULT_FPS)
 

@@ -1,5 +1,6 @@
 """The camera flags, and how a chosen camera is written as flags again."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,9 @@ class Viewpoint:
     fov: float | None = None  # degrees from top to bottom
     near: float | None = None
     projection: Projection | None = None
+    azimuth: float | None = None  # degrees to move the chosen camera around its target, to its right
+    elevation: float | None = None  # degrees above the horizon, as seen from the target
+    zoom: float | None = None  # how many times larger the subject appears
 
     def __post_init__(self) -> None:
         if (self.eye is not None or self.target is not None) and (self.cameras or self.view is not None):
@@ -45,6 +49,12 @@ class Viewpoint:
             check_size(self.size)
         check_fov(self.fov, self.projection or "perspective")
         check_distance("--near", self.near)
+        if self.azimuth is not None and not math.isfinite(self.azimuth):
+            raise UsageError(f"`azimuth` is an angle in degrees, not {self.azimuth:g}")
+        if self.elevation is not None and not -90 <= self.elevation <= 90:
+            raise UsageError(f"`elevation` is in degrees from -90 to 90, not {self.elevation:g}")
+        if self.zoom is not None and not 1e-3 <= self.zoom <= 1e3:
+            raise UsageError(f"`zoom` is a factor from 0.001 to 1000, such as 2, not {self.zoom:g}")
 
     def as_flags(self) -> str:
         """The flags that place a camera by hand, with every digit that they need."""

@@ -197,7 +197,7 @@ def test_the_largest_jobs_are_planned_lazily(views):
         (lambda views: plan_animation(MOVING, BY_HAND, frames=0), "--frames"),
         (lambda views: plan_turntable(STATIC, BY_HAND, frames=limits.MAX_FRAMES + 1), "--frames"),
         (lambda views: plan_turntable(STATIC, BY_HAND, sweep=400), "cannot loop"),
-        (lambda views: plan_turntable(STATIC, BY_HAND, elevation=91), "--elevation"),
+        (lambda views: plan_turntable(STATIC, BY_HAND, elevation=91), "`elevation`"),
     ],
 )
 def test_wrong_usage_names_what_to_do(call, words, views):
