@@ -22,5 +22,5 @@ class DeviceLostError(SplatError):
         )
 
 
-class Routine(str):
-    """A note that warns of nothing, and so may be left unsaid."""
+class InfoNote(str):
+    """A note that only informs, so `quiet` hides it. A plain string is a warning."""

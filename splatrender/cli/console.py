@@ -8,7 +8,7 @@ from typing import Any, Self
 import click
 
 from splatrender.cli.groups import FLAGS
-from splatrender.errors import Routine
+from splatrender.errors import InfoNote
 
 
 def one_line(text: str) -> str:
@@ -41,7 +41,7 @@ class Console:
 
     def note(self, *lines: str) -> None:
         for line in lines:
-            if self._quiet and isinstance(line, Routine):
+            if self._quiet and isinstance(line, InfoNote):
                 continue
             if self._bar is not None:
                 self._bar.clear()

@@ -8,7 +8,7 @@ import click
 
 from splatrender.cli.console import table
 from splatrender.cli.request import Request
-from splatrender.errors import Routine, UsageError
+from splatrender.errors import InfoNote, UsageError
 
 if TYPE_CHECKING:
     from splatrender.model.explanation import Explanation
@@ -30,7 +30,7 @@ def explain(request: Request, scene: "Scene | Timeline", shot: "Shot") -> None:
     settings = replace(request.settings, pixel_format="float32")
     with Renderer(scene, **vars(settings), device=request["device"]) as renderer:
         if not request["path"]:
-            request.console.note(Routine(f"Rendering on {renderer.gpu.name}"))
+            request.console.note(InfoNote(f"Rendering on {renderer.gpu.name}"))
         explanation = renderer.explain(shot.camera, (x, y), shot.time)
         red, green, blue, *alpha = renderer.render(shot.camera, shot.time).pixels[y, x]
     if timeline.samples(scene)[0].decoder:

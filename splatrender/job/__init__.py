@@ -11,7 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from splatrender.errors import Routine, UsageError
+from splatrender.errors import InfoNote, UsageError
 from splatrender.job.fingerprint import identify
 from splatrender.model.frame import Frame
 from splatrender.model.scene import Scene
@@ -86,7 +86,7 @@ def run(
         depth_range = None
         if any(target.is_preview for target in job.output.targets):
             depth_range = _depth_range(source, job.shots)
-            on_note(Routine("Depth preview: pale yellow is {:g} away, violet {:g}".format(*depth_range)))
+            on_note(InfoNote("Depth preview: pale yellow is {:g} away, violet {:g}".format(*depth_range)))
         for place in destinations:
             files.remove_leftovers(place.paths_of(chosen))
         size = job.shots[numbers[0]].camera.size
@@ -152,7 +152,7 @@ def _frame_source(
         from splatrender.render.renderer import Renderer
 
         with Renderer(job.scene, **vars(settings), device=device, timings=timings) as renderer:
-            on_note(Routine(f"Rendering on {renderer.gpu.name}"))
+            on_note(InfoNote(f"Rendering on {renderer.gpu.name}"))
             yield renderer
     else:
         from splatrender.job.cluster import Assignment, Cluster

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from splatrender.errors import Routine, SplatError
+from splatrender.errors import InfoNote, SplatError
 from splatrender.model.frame import Frame
 from splatrender.model.scene import Scene
 from splatrender.model.shot import Shot
@@ -72,7 +72,7 @@ class Cluster:
     def render_many(self, shots: Iterable[Shot]) -> Iterator[Frame]:
         """Finished chunks wait on their workers, so only one at a time is held here."""
         pending: deque[Any] = deque()
-        with self._explained():
+        with self._cluster_errors():
             for chunk in _chunks(list(shots), self._count_workers()):
                 pending.append(self._client.submit(_render_chunk, self._assignment, chunk, pure=False))
                 while len(pending) > _CHUNKS_PER_WORKER * self._count_workers():
@@ -96,7 +96,7 @@ class Cluster:
         adapter, frames = arrival.result()
         if adapter not in self._adapters:
             self._adapters.add(adapter)
-            self._on_note(Routine(f"Rendering on {adapter}, through {self._address}"))
+            self._on_note(InfoNote(f"Rendering on {adapter}, through {self._address}"))
         return frames
 
     def _count_workers(self) -> int:
@@ -114,7 +114,7 @@ class Cluster:
         return len(workers)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _cluster_errors(self) -> Iterator[None]:
         from distributed import KilledWorker
         from distributed.comm import CommClosedError
 

@@ -30,7 +30,7 @@ class Destination:
         self.paths = target.paths(view_names)  # by frame number
         self.record = Record(target.path, {**identity(), "bits": target.bits}) if target.is_sequence else None
         folder = target.path.parent
-        with files.explained(target.path):
+        with files.write_errors(target.path):
             self._present = set(os.listdir(folder)) if self.record and folder.is_dir() else set()  # noqa: PTH208
 
     def paths_of(self, numbers: range) -> list[Path]:

@@ -21,7 +21,7 @@ _ABANDONED_SECONDS = 24 * 3600
 
 def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse a path that is a folder, cannot be written, or is one of the `inputs`. Creates nothing."""
-    with explained(path):
+    with write_errors(path):
         folder = next(parent for parent in real(path).parents if parent.exists())
         # Permission bits do not tell of read-only mounts, quotas or access lists, so try it.
         tempfile.TemporaryFile(dir=folder).close()
@@ -32,7 +32,7 @@ def check_replaceable(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse paths under which something already lies that an output must not take the place of."""
     protected = {_inode(path) for path in inputs if path.exists()}
     for path in paths:
-        with explained(path):
+        with write_errors(path):
             if not path.exists():
                 continue
             if path.is_dir():
@@ -56,7 +56,7 @@ def check_distinct(paths: Iterable[Path]) -> None:
 def write_file(path: Path, data: bytes) -> None:
     """Write a small file whole or not at all, creating its folder."""
     remove_leftovers([path])
-    with whole(path) as draft, explained(path):
+    with whole(path) as draft, write_errors(path):
         draft.write_bytes(data)
 
 
@@ -66,13 +66,13 @@ def whole(path: Path) -> Iterator[Path]:
     final = real(path)
     draft = final.with_name(f".splatrender-{_tag(final)}-{os.urandom(4).hex()}.part")
     try:
-        with explained(path):
+        with write_errors(path):
             final.parent.mkdir(parents=True, exist_ok=True)
             draft.touch(exist_ok=False)
             with suppress(OSError):  # there is no earlier file, or this file system has no modes
                 shutil.copymode(final, draft)
         yield draft
-        with explained(path):
+        with write_errors(path):
             draft.replace(final)
     finally:
         with suppress(OSError):
@@ -93,7 +93,7 @@ def remove_leftovers(paths: list[Path]) -> None:
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def write_errors(path: Path) -> Iterator[None]:
     """Turn a failure to write `path` into one line."""
     try:
         yield

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from isal.isal_zlib import crc32
 
-from splatrender.output.files import explained, whole
+from splatrender.output.files import whole, write_errors
 
 _VERSION = 1
 
@@ -40,13 +40,13 @@ class Record:
         """Make this the folder's job, unless it is already."""
         if self.difference():
             # Not write_file, which would take the draft of a part that starts just now for a leftover.
-            with whole(self.path) as draft, explained(self.path):
+            with whole(self.path) as draft, write_errors(self.path):
                 draft.write_bytes(self._header + b"\n")
 
     def add(self, number: int, path: Path) -> None:
         line = self._line(number, path)
         if line not in self._lines:
-            with explained(self.path), self.path.open("ab") as file:
+            with write_errors(self.path), self.path.open("ab") as file:
                 file.write(line + b"\n")
 
     def _read(self) -> set[bytes]:
@@ -57,7 +57,7 @@ class Record:
 
     def _line(self, number: int, path: Path) -> bytes:
         checksum = crc32(self._header)  # so that another job's line never passes for one of ours
-        with explained(path), path.open("rb") as file:
+        with write_errors(path), path.open("rb") as file:
             while block := file.read(1 << 22):
                 checksum = crc32(block, checksum)
         return b"%d %08x" % (number, checksum)

@@ -149,7 +149,7 @@ class Writer:
     def _encoding(self, target: Target, path: Path) -> Iterator[None]:
         """Time an encoder's work, and tell of its failure in one line."""
         try:
-            with self._timings.measure("encode"), files.explained(path):
+            with self._timings.measure("encode"), files.write_errors(path):
                 yield
         except SplatError:
             raise

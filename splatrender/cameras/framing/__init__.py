@@ -12,7 +12,7 @@ from splatrender.cameras.framing.stance import Stance, front, raised
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.cameras.viewpoint import Viewpoint
-from splatrender.errors import Routine
+from splatrender.errors import InfoNote
 from splatrender.model.camera import DEFAULT_UP, Camera, Vector, default_fov
 from splatrender.model.drawable import Drawable
 from splatrender.model.pose import unit
@@ -101,7 +101,7 @@ def frame(subject: Subject, asked: Viewpoint, guide: CameraFile | None, turn: Tu
         notes.append(f"the camera is chosen from those in {guide.sources[0]}")
     elif not known_up:
         notes.append("the file does not say which way is up; if it looks wrong, set --up (often y or z)")
-    return Framing(camera, placed, sweep, tuple(map(Routine, notes)))
+    return Framing(camera, placed, sweep, tuple(map(InfoNote, notes)))
 
 
 def _stance(subject: Subject, asked: Viewpoint, guide: CameraFile | None, up: np.ndarray) -> Stance:
