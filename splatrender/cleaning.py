@@ -22,15 +22,15 @@ class Cleaning:
     def __post_init__(self) -> None:
         box, sphere = self.crop_box, self.crop_sphere
         if box is not None and not (len(box) == 6 and all(abs(box[i + 3] - box[i]) > 0 for i in range(3))):
-            raise UsageError("--crop-box takes X0,Y0,Z0,X1,Y1,Z1: two corners that differ on every axis")
+            raise UsageError("`crop_box` takes X0,Y0,Z0,X1,Y1,Z1: two corners that differ on every axis")
         if sphere is not None and not (len(sphere) == 4 and all(map(isfinite, sphere)) and sphere[3] > 0):
-            raise UsageError("--crop-sphere takes X,Y,Z,RADIUS, with a radius above 0")
+            raise UsageError("`crop_sphere` takes X,Y,Z,RADIUS, with a radius above 0")
         if not 0 <= self.min_opacity <= 1:
-            raise UsageError(f"--min-opacity is {self.min_opacity}; give a value from 0 to 1")
+            raise UsageError(f"`min_opacity` is {self.min_opacity}; give a value from 0 to 1")
         if self.max_scale is not None and not self.max_scale > 0:
-            raise UsageError(f"--max-scale is {self.max_scale}; give a length above 0, in scene units")
+            raise UsageError(f"`max_scale` is {self.max_scale}; give a length above 0, in scene units")
         if self.sh_degree not in (None, 0, 1, 2, 3):
-            raise UsageError(f"--sh-degree is {self.sh_degree}; give 0, 1, 2 or 3")
+            raise UsageError(f"`sh_degree` is {self.sh_degree}; give 0, 1, 2 or 3")
 
     def keeps(self, scene: Scene) -> np.ndarray:
         """For each splat, whether it stays."""

@@ -5,9 +5,9 @@ from os import PathLike, fspath
 
 from splatrender.cleaning import Cleaning
 from splatrender.errors import SplatError
-from splatrender.formats.finding import find
-from splatrender.formats.loading import explained, load_scene, load_timeline
-from splatrender.formats.reader import Options
+from splatrender.formats.discovery import find
+from splatrender.formats.loading import load_scene, load_timeline
+from splatrender.formats.reader import Options, reading
 from splatrender.model.scene import Scene
 from splatrender.model.timeline import Timeline
 from splatrender.settings import DecoderForm
@@ -29,7 +29,7 @@ def load(
     `decoder` is the form of an STG Full model's network; `duration` is a clip's length in frames.
     """
     options = Options(spz_axes, antialias, low_pass, decoder, duration)
-    with explained(fspath(path) or '""'):
+    with reading(fspath(path) or '""'):
         paths = find(path)
     if len(paths) > 1:
         return load_timeline(paths, options, cleaning)

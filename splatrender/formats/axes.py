@@ -19,7 +19,7 @@ class Axes:
         places = [_DIRECTIONS.find(letter) for letter in self.name]
         if -1 in places or sorted(place % 3 for place in places) != [0, 1, 2]:
             raise UsageError(
-                f"--spz-axes is {name!r}; give three letters for where +X, +Y and +Z point, "
+                f"`spz_axes` is {name!r}; give three letters for where +X, +Y and +Z point, "
                 "such as RUB (right, up, back: the specification's) or RDF (right, down, forward: a PLY's)"
             )
         self._ply_from_file = np.concatenate([np.eye(3), -np.eye(3)])[places].T.astype(np.float32)

@@ -4,9 +4,9 @@ from math import sqrt
 
 import numpy as np
 
-from splatrender.formats.file import File
-from splatrender.formats.marks import read_marks
+from splatrender.formats.header_comments import read_comments
 from splatrender.formats.reader import DEGREE_4_NOTE, Options, Rows, damaged, from_smallest_three
+from splatrender.formats.scene_file import SceneFile
 from splatrender.model.scene import Scene
 
 CHUNK_ROWS = 256
@@ -15,7 +15,7 @@ _WORDS = ("packed_position", "packed_scale", "packed_rotation", "packed_color")
 _SH = np.array([-4, *((np.arange(1, 255) + 0.5) / 32 - 4), 4], np.float16)
 
 
-def read(file: File, options: Options) -> Rows:
+def read(file: SceneFile, options: Options) -> Rows:
     ply = file.ply
     sh_names, degree = ply.sh_names("sh")
     if not file.has(*_WORDS) or any(ply.dtype("vertex")[word].str[1:] != "u4" for word in _WORDS):
@@ -26,7 +26,7 @@ def read(file: File, options: Options) -> Rows:
         raise damaged("its spherical harmonics are not one row of bytes for each splat")
     vertices, chunks = ply.records("vertex"), ply.columns("chunk")(slice(0, ply.counts["chunk"]))
     sh_rows = ply.columns("sh", np.uint8) if degree else None
-    marks = read_marks(ply.comments)
+    stated = read_comments(ply.comments)
 
     def bounds(prefix: str, axes: str) -> np.ndarray:
         return np.stack([chunks.stack(f"{end}_{prefix}{axis}" for axis in axes).T for end in ("min", "max")])
@@ -53,7 +53,7 @@ def read(file: File, options: Options) -> Rows:
             sh=_SH.take(sh_rows(rows).triples(sh_names)) if sh_rows else None,
             format="compressed PLY",
             notes=(DEGREE_4_NOTE,) if degree == 4 else (),
-            **marks,
+            **stated,
         )
 
     return Rows(ply.count, decode)

@@ -6,9 +6,9 @@ from math import isfinite, sqrt
 
 import numpy as np
 
-from splatrender.formats.file import File
 from splatrender.formats.gaussian_ply import Splats
 from splatrender.formats.reader import Options, Rows, Unreadable, damaged, is_frame_count
+from splatrender.formats.scene_file import SceneFile
 from splatrender.model.scene import Clip, Motion, Scene
 
 _DEFAULTS = {
@@ -20,7 +20,7 @@ _DEFAULTS = {
 }
 
 
-def read(file: File, options: Options) -> Rows:
+def read(file: SceneFile, options: Options) -> Rows:
     comments = {key: value for key, _, value in (line.lower().partition(" ") for line in file.ply.comments)}
     version, moves, min_duration, floor, stated_frames = (_number(comments, key) for key in _DEFAULTS)
     # A floor below 1/255, the faintest alpha that is drawn, changes nothing.
@@ -31,7 +31,7 @@ def read(file: File, options: Options) -> Rows:
         )
     frames = options.duration or int(stated_frames)
     if not is_frame_count(frames):
-        raise Unreadable(f"its n_frames is {stated_frames:g}; give the number of frames with --duration")
+        raise Unreadable(f"its n_frames is {stated_frames:g}; give the number of frames with `duration`")
     clip = Clip(frames, end=frames / max(frames - 1, 1))  # its last frame is at time 1
     columns, splats = file.ply.columns(), Splats(file.ply)
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from splatrender.formats.file import File
-from splatrender.formats.marks import MIP_LOW_PASS, read_marks
+from splatrender.formats.header_comments import MIP_LOW_PASS, read_comments
 from splatrender.formats.ply import Columns, Ply
 from splatrender.formats.reader import DEGREE_4_NOTE, OPACITY_NOTE, SH_C0, Options, Rows, Unreadable, sigmoid
+from splatrender.formats.scene_file import SceneFile
 from splatrender.model.scene import Scene
 
 
-def read(file: File, options: Options) -> Rows:
+def read(file: SceneFile, options: Options) -> Rows:
     if file.path.with_name("deformation.pth").exists():
         raise Unreadable(
             "this 4DGaussians model moves by the network in deformation.pth, which splatrender cannot play; "
@@ -24,7 +24,7 @@ class Splats:
 
     def __init__(self, ply: Ply) -> None:
         self._sh_names, degree = ply.sh_names("vertex")
-        self._marks = read_marks(ply.comments)
+        self._stated = read_comments(ply.comments)
         self._flat = "scale_2" not in ply.names
         self._filtered = "filter_3D" in ply.names
         self._rgb = "f_dc_0" not in ply.names and "red" in ply.names
@@ -33,7 +33,7 @@ class Splats:
         self._linear = "opacity_linear" in ply.names
         self._notes = (DEGREE_4_NOTE,) * (degree == 4) + (OPACITY_NOTE,) * self._linear
         if self._filtered:
-            self._marks.update({"antialias": True, "low_pass": MIP_LOW_PASS})
+            self._stated.update({"antialias": True, "low_pass": MIP_LOW_PASS})
 
     def decode(self, columns: Columns) -> Scene:
         opacities = columns["opacity_linear"].clip(0, 1) if self._linear else sigmoid(columns["opacity"])
@@ -55,5 +55,5 @@ class Splats:
             sh=columns.triples(self._sh_names) if self._sh_names else None,
             format=self._format,
             notes=self._notes,
-            **self._marks,
+            **self._stated,
         )

@@ -1,6 +1,5 @@
 """From one file to a scene, and from several to a timeline."""
 
-import errno
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -12,30 +11,14 @@ from typing import NoReturn
 from splatrender.cleaning import Cleaning
 from splatrender.errors import SplatError
 from splatrender.formats.assemble import assemble
-from splatrender.formats.file import File
-from splatrender.formats.finding import missing_numbers
-from splatrender.formats.reader import Options, Rows, Unreadable
+from splatrender.formats.discovery import missing_numbers
+from splatrender.formats.reader import Options, Rows, reading
+from splatrender.formats.scene_file import SceneFile
+from splatrender.formats.side_files import first_frames, white_background
 from splatrender.formats.table import recognise
-from splatrender.formats.training import first_frames, white_background
 from splatrender.formats.unpack import GZIP_MAGIC, gunzip
 from splatrender.model.scene import Clip, Scene
 from splatrender.model.timeline import Timeline
-
-
-@contextmanager
-def explained(path: object) -> Iterator[None]:
-    """Turn what goes wrong with a file into one line that names it."""
-    try:
-        yield
-    except Unreadable as error:
-        raise SplatError(f"{path}: {error}") from None
-    except OSError as error:
-        advice = (
-            "free some disk space" if error.errno == errno.ENOSPC else "check the file and its permissions"
-        )
-        raise SplatError(f"{error.filename or path}: {error.strerror or error}; {advice}") from None
-    except MemoryError:
-        raise SplatError(f"{path}: the scene does not fit in memory; try --sh-degree 0") from None
 
 
 def load_scene(path: Path, options: Options, cleaning: Cleaning) -> Scene:
@@ -80,8 +63,8 @@ def _arrange_clips(paths: list[Path], options: Options) -> tuple[list[Path], lis
 
 def _arrange_frames(paths: list[Path]) -> tuple[list[Path], list[Clip], list[str]]:
     for path in paths:  # a bad frame is better found now than hours into the job
-        with explained(path):
-            if not (file := File(path)).starts(GZIP_MAGIC):
+        with reading(path):
+            if not (file := SceneFile(path)).starts(GZIP_MAGIC):
                 recognise(file)
     notes = [
         f"{paths[0].parent}: frame {gap} is missing, so the next follows" for gap in missing_numbers(paths)
@@ -91,12 +74,12 @@ def _arrange_frames(paths: list[Path]) -> tuple[list[Path], list[Clip], list[str
 
 @contextmanager
 def _opened(path: Path, options: Options) -> Iterator[Rows]:
-    with explained(path), ExitStack() as stack:
-        file = File(path)
+    with reading(path), ExitStack() as stack:
+        file = SceneFile(path)
         if file.starts(GZIP_MAGIC):
             unpacked = Path(stack.enter_context(TemporaryDirectory(prefix="splatrender-"))) / "scene"
             gunzip(path, unpacked)
-            file = File(path, unpacked)
+            file = SceneFile(path, unpacked)
         yield recognise(file)(file, options)
 
 
@@ -116,4 +99,4 @@ def _unused(options: Options, scene: Scene) -> list[str]:
         "duration": scene.dynamic,
     }
     unused = [name for name, used in applies.items() if not used and getattr(options, name) is not None]
-    return [f"--{name.replace('_', '-')} has no effect on a {scene.format} file" for name in unused]
+    return [f"`{name}` has no effect on a {scene.format} file" for name in unused]

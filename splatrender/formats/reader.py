@@ -1,7 +1,9 @@
 """What a reader is given, what it returns, and the arithmetic that several formats share."""
 
+import errno
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import isfinite
 from pathlib import Path
@@ -9,7 +11,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from splatrender.errors import UsageError
+from splatrender.errors import SplatError, UsageError
 from splatrender.formats.axes import Axes
 from splatrender.limits import MAX_FRAMES
 from splatrender.model.scene import Scene
@@ -34,6 +36,22 @@ def cut_off(what: str) -> Unreadable:
     return Unreadable(f"the file is cut off ({what}); {FETCH_AGAIN}")
 
 
+@contextmanager
+def reading(path: object) -> Iterator[None]:
+    """Turn what goes wrong with a file into one line that names it."""
+    try:
+        yield
+    except Unreadable as error:
+        raise SplatError(f"{path}: {error}") from None
+    except OSError as error:
+        advice = (
+            "free some disk space" if error.errno == errno.ENOSPC else "check the file and its permissions"
+        )
+        raise SplatError(f"{error.filename or path}: {error.strerror or error}; {advice}") from None
+    except MemoryError:
+        raise SplatError(f"{path}: the scene does not fit in memory; try `sh_degree` 0") from None
+
+
 @dataclass(frozen=True)
 class Options:
     """What the user says about a file, over what the file says itself."""
@@ -48,11 +66,11 @@ class Options:
         if self.spz_axes is not None:
             Axes(self.spz_axes)
         if self.low_pass is not None and not (isfinite(self.low_pass) and self.low_pass >= 0):
-            raise UsageError(f"--low-pass is {self.low_pass}; give 0 or more square pixels, such as 0.3")
+            raise UsageError(f"`low_pass` is {self.low_pass}; give 0 or more square pixels, such as 0.3")
         if self.decoder not in (None, *get_args(DecoderForm)):
-            raise UsageError(f"--decoder is {self.decoder!r}; give one of {', '.join(get_args(DecoderForm))}")
+            raise UsageError(f"`decoder` is {self.decoder!r}; give one of {', '.join(get_args(DecoderForm))}")
         if self.duration is not None and not is_frame_count(self.duration):
-            raise UsageError(f"--duration is {self.duration}; give a number of frames, 1 to {MAX_FRAMES:,}")
+            raise UsageError(f"`duration` is {self.duration}; give a number of frames, 1 to {MAX_FRAMES:,}")
 
 
 @dataclass(frozen=True)

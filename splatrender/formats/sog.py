@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from splatrender.formats.assemble import in_threads
-from splatrender.formats.file import File
-from splatrender.formats.marks import read_marks
+from splatrender.formats.header_comments import read_comments
 from splatrender.formats.reader import (
     DEGREE_4_NOTE,
     OPACITY_NOTE,
@@ -24,6 +23,7 @@ from splatrender.formats.reader import (
     sigmoid,
     to_half,
 )
+from splatrender.formats.scene_file import SceneFile
 from splatrender.formats.sog_files import Bundle, Folder, decode_image, open_files
 from splatrender.formats.unpack import check_count
 from splatrender.model.scene import Scene
@@ -34,12 +34,12 @@ _MAX_PALETTE = 1 << 18
 _BYTES = np.arange(256, dtype=np.uint8)
 
 
-def read(file: File, options: Options) -> Rows:
+def read(file: SceneFile, options: Options) -> Rows:
     with open_files(file) as files, np.errstate(all="ignore"):
         meta = parse_json(files.meta, "meta.json")
         if not isinstance(meta, dict) or "means" not in meta:
             raise Unreadable(
-                "this JSON is not the meta.json of a SOG scene; a camera file goes after --cameras"
+                "this JSON is not the meta.json of a SOG scene; a camera file goes after `cameras`"
             )
         try:
             return _read(meta, files)
@@ -70,7 +70,7 @@ def _read(meta: dict[str, Any], files: Folder | Bundle) -> Rows:
     colours = _per_channel(0.5 + SH_C0 * f_dc[:3])
     opacities = [sigmoid(f_dc[3]), fractions(_BYTES), np.minimum(1, (_BYTES / 204) ** 2)][int(version) - 1]
     palette = _palette(meta["shN"], version, images["shN", 0]) if ("shN", 0) in images else None
-    marks = read_marks([*meta.get("comments", []), f"antialiased {meta.get('model') == 'antialiased':d}"])
+    stated = read_comments([*meta.get("comments", []), f"antialiased {meta.get('model') == 'antialiased':d}"])
     notes = [DEGREE_4_NOTE] if palette is not None and meta["shN"].get("bands") == 4 else []
     notes += [OPACITY_NOTE] if version == 3 and meta.get("opacity", {}).get("max", 1) > 1 else []
 
@@ -94,7 +94,7 @@ def _read(meta: dict[str, Any], files: Folder | Bundle) -> Rows:
             format=f"SOG v{int(version)}",
             sources=tuple(files.sources),
             notes=tuple(notes),
-            **marks,
+            **stated,
         )
 
     return Rows(count, decode)

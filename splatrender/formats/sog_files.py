@@ -8,14 +8,14 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from splatrender.formats.file import File
 from splatrender.formats.reader import Unreadable, damaged
+from splatrender.formats.scene_file import SceneFile
 from splatrender.formats.unpack import open_zip, read_member, read_small
 from splatrender.limits import MAX_JSON_BYTES
 
 
 class Folder:
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: SceneFile) -> None:
         self.meta = read_small(file.data, MAX_JSON_BYTES)
         self.sources: list[Path] = []
         self._folder = file.path.parent
@@ -54,7 +54,7 @@ class Bundle:
 
 
 @contextmanager
-def open_files(file: File) -> Iterator[Folder | Bundle]:
+def open_files(file: SceneFile) -> Iterator[Folder | Bundle]:
     if file.starts(b"PK"):
         with open_zip(file.data) as archive:
             yield Bundle(archive)

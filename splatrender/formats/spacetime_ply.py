@@ -1,16 +1,18 @@
 """The PLY of Spacetime Gaussians: Lite, with RGB, and Full, with nine features and a decoder."""
 
+import json
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from statistics import mode
 from typing import cast, get_args
 
 import numpy as np
 
-from splatrender.errors import SplatError
-from splatrender.formats.file import File
-from splatrender.formats.marks import read_marks
+from splatrender.formats.header_comments import read_comments
 from splatrender.formats.reader import Options, Rows, Unreadable, is_frame_count, sigmoid
-from splatrender.formats.training import beside, read_config
+from splatrender.formats.scene_file import SceneFile
+from splatrender.formats.side_files import beside, read_config
 from splatrender.formats.weights import read_weights
 from splatrender.limits import MAX_FRAMES
 from splatrender.model.scene import Clip, Decoder, Motion, Scene
@@ -20,12 +22,12 @@ _RGB = [f"f_dc_{index}" for index in range(3)]
 _FEATURES = [f"f_dc_{index}" for index in range(6)] + [f"f_t_{index}" for index in range(3)]
 
 
-def matches(file: File) -> bool:
+def matches(file: SceneFile) -> bool:
     """Forks that add spherical harmonics or longer paths would be drawn wrongly."""
     return file.has("trbf_center", "motion_8") and not (file.has("f_rest_0") or file.has("motion_9"))
 
 
-def read(file: File, options: Options) -> Rows:
+def read(file: SceneFile, options: Options) -> Rows:
     columns = file.ply.columns()
     config_path = beside(file.path, "cfg_args")
     config = read_config(config_path)
@@ -36,7 +38,7 @@ def read(file: File, options: Options) -> Rows:
         if form not in get_args(DecoderForm):
             form = "sandwich"
             notes.append(
-                "no cfg_args names its decoder, so it is taken to be sandwich; --decoder changes that"
+                "no cfg_args names its decoder, so it is taken to be sandwich; `decoder` changes that"
             )
         weights_path = _weights_path(file)
         try:
@@ -44,7 +46,7 @@ def read(file: File, options: Options) -> Rows:
         except Unreadable as error:
             raise Unreadable(f"{weights_path.name}: {error}") from None
 
-    up = read_marks(file.ply.comments)["up"]
+    up = read_comments(file.ply.comments)["up"]
 
     def decode(rows: slice) -> Scene:
         block = columns(rows)
@@ -72,22 +74,21 @@ def read(file: File, options: Options) -> Rows:
     return Rows(file.ply.count, decode)
 
 
-def _frames(file: File, duration: object) -> tuple[int, Path | None]:
+def _frames(file: SceneFile, duration: object) -> tuple[int, Path | None]:
     """The clip's length, and the camera file that told it, if one did."""
     if duration is None:
-        from splatrender.cameras import read_cameras  # here, because cameras import the scene modules
-
-        path = beside(file.path, "cameras.json")
-        with suppress(SplatError):  # whoever uses those cameras says what is wrong with them
-            if path and (repeats := read_cameras(path).repeats) > 1:
-                return repeats, path
+        if path := beside(file.path, "cameras.json"):
+            with suppress(ValueError, TypeError, KeyError):  # whoever uses the cameras says what is wrong
+                names = Counter(camera["img_name"] for camera in json.loads(path.read_bytes()))
+                if (repeats := mode(names.values())) > 1:  # STG lists each camera once for each frame
+                    return repeats, path
         return Clip().frames, None
     if not is_frame_count(duration):
-        raise Unreadable(f"the duration in its cfg_args is not 1 to {MAX_FRAMES:,} frames; give --duration")
+        raise Unreadable(f"the duration in its cfg_args is not 1 to {MAX_FRAMES:,} frames; give `duration`")
     return cast(int, duration), None
 
 
-def _weights_path(file: File) -> Path:
+def _weights_path(file: SceneFile) -> Path:
     paths = [file.path.with_name(file.plain_name.stem + suffix) for suffix in (".pt", ".PT")]
     if found := next(filter(Path.is_file, paths), None):
         return found

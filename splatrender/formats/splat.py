@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from splatrender.formats.file import File
 from splatrender.formats.reader import Options, Rows, cut_off, fractions, read_records
+from splatrender.formats.scene_file import SceneFile
 from splatrender.formats.unpack import check_count
 from splatrender.model.scene import Scene
 
 _RECORD = np.dtype([("mean", "<f4", 3), ("scale", "<f4", 3), ("rgba", "u1", 4), ("rotation", "u1", 4)])
 
 
-def read(file: File, options: Options) -> Rows:
+def read(file: SceneFile, options: Options) -> Rows:
     count, extra = divmod(file.size, _RECORD.itemsize)
     if extra:
         raise cut_off(f"{file.size:,} bytes are not a whole number of {_RECORD.itemsize}-byte splats")

@@ -4,8 +4,8 @@ from math import ceil
 
 import numpy as np
 
-from splatrender.formats.file import File
 from splatrender.formats.reader import Options, Rows, cut_off, damaged, fractions, parse_json, read_records
+from splatrender.formats.scene_file import SceneFile
 from splatrender.formats.unpack import check_count, check_size
 from splatrender.limits import MAX_JSON_BYTES
 from splatrender.model.scene import Clip, Motion, Scene
@@ -26,7 +26,7 @@ _RECORD = np.dtype(
 _TEXTURE_ROW_BYTES = 1024 * _RECORD.itemsize
 
 
-def read(file: File, options: Options) -> Rows:
+def read(file: SceneFile, options: Options) -> Rows:
     start, size = _payload(file)
     present = min(size, file.size - start)
     # The size is that of whole texture rows, and some converters leave out the last row's padding.
@@ -60,7 +60,7 @@ def read(file: File, options: Options) -> Rows:
     return Rows(count, decode)
 
 
-def _payload(file: File) -> tuple[int, int]:
+def _payload(file: SceneFile) -> tuple[int, int]:
     """Where the splats start, and how many bytes the header gives them."""
     length = int.from_bytes(file.head[4:8], "little")
     check_size("its header", length, MAX_JSON_BYTES)

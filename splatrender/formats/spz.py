@@ -10,7 +10,6 @@ import numpy as np
 
 from splatrender.formats.assemble import in_threads
 from splatrender.formats.axes import Axes
-from splatrender.formats.file import File
 from splatrender.formats.reader import (
     DEGREE_4_NOTE,
     SH_C0,
@@ -24,6 +23,7 @@ from splatrender.formats.reader import (
     from_smallest_three,
     read_records,
 )
+from splatrender.formats.scene_file import SceneFile
 from splatrender.formats.unpack import check_count, check_growth
 from splatrender.limits import MAX_HEADER_BYTES
 from splatrender.model.scene import Scene
@@ -38,7 +38,7 @@ _AXES_BY_NUMBER = dict(enumerate(_AXES_NAMES.split(), 1))
 Array = Callable[[slice], np.ndarray]  # from a run of splats to their bytes
 
 
-def read(file: File, options: Options) -> Rows:
+def read(file: SceneFile, options: Options) -> Rows:
     version, count, degree, fraction_bits, flags, streams = _HEADER.unpack(file.read(0, _HEADER.size))
     if version not in (2, 3, 4):
         raise Unreadable(f"this is SPZ version {version}, and splatrender reads 2 to 4; convert it to a PLY")
@@ -73,7 +73,7 @@ def read(file: File, options: Options) -> Rows:
     return Rows(count, decode)
 
 
-def _plain(file: File, count: int, widths: list[int]) -> tuple[list[Array], bytes]:
+def _plain(file: SceneFile, count: int, widths: list[int]) -> tuple[list[Array], bytes]:
     """The arrays and the extensions up to version 3, where they follow the header."""
     arrays: list[Array] = []
     offset = _HEADER.size
@@ -85,7 +85,7 @@ def _plain(file: File, count: int, widths: list[int]) -> tuple[list[Array], byte
     return arrays, file.read(offset, min(file.size - offset, MAX_HEADER_BYTES))
 
 
-def _streams(file: File, count: int, widths: list[int], streams: int) -> tuple[list[Array], bytes]:
+def _streams(file: SceneFile, count: int, widths: list[int], streams: int) -> tuple[list[Array], bytes]:
     """The arrays and the extensions of version 4, where a table lists a zstd stream for each array."""
     (table_offset,) = struct.unpack("<I", file.read(16, 4))
     table = list(struct.iter_unpack("<QQ", file.read(table_offset, 16 * streams)))

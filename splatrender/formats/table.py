@@ -13,10 +13,10 @@ from splatrender.formats import (
     splatv,
     spz,
 )
-from splatrender.formats.file import File
 from splatrender.formats.reader import FETCH_AGAIN, Options, Rows, Unreadable
+from splatrender.formats.scene_file import SceneFile
 
-Reader = Callable[[File, Options], Rows]
+Reader = Callable[[SceneFile, Options], Rows]
 
 SUFFIXES = (".ply", ".sog", ".spz", ".splat", ".splatv")  # what to look for in a folder
 _TIME_FIELD = re.compile(
@@ -29,14 +29,14 @@ def _convert(what: str, name: str) -> str:
     return f"this is {what}, which splatrender does not read; convert it: splat-transform {name} scene.ply"
 
 
-def _time_fields(file: File) -> str:
+def _time_fields(file: SceneFile) -> str:
     splats = file.has("scale_0") or file.has("packed_position")
     names = filter(_TIME_FIELD.fullmatch, file.ply.names) if splats else ()
     return ", ".join(list(names)[:4])
 
 
 # The first test that passes decides: a reader, or why the file is refused. {} stands for the test's result.
-FORMATS: list[tuple[Callable[[File], object], Reader | str]] = [
+FORMATS: list[tuple[Callable[[SceneFile], object], Reader | str]] = [
     (lambda f: f.size == 0, f"the file is empty; {FETCH_AGAIN}"),
     (
         lambda f: f.text_starts(b"version https://git-lfs"),
@@ -91,7 +91,7 @@ FORMATS: list[tuple[Callable[[File], object], Reader | str]] = [
 ]
 
 
-def recognise(file: File) -> Reader:
+def recognise(file: SceneFile) -> Reader:
     """The reader for a file."""
     for test, reader in FORMATS:
         if result := test(file):

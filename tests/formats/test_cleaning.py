@@ -65,5 +65,5 @@ def test_removing_everything_is_explained():
     ids=str,
 )
 def test_wrong_values(option):
-    with pytest.raises(UsageError, match=next(iter(option)).replace("_", "-")):
+    with pytest.raises(UsageError, match=next(iter(option))):
         Cleaning(**option)

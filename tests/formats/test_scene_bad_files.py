@@ -42,7 +42,7 @@ REFUSED = {
     "page.splat": (b"\n<!DOCTYPE html>".ljust(64), "web page"),
     "noise.spz": (b"noise", "does not begin as a .spz"),
     "notes.txt": (b"hello", "give one of .ply"),
-    "cameras.json": (b'[{"id": 0}]', "--cameras"),
+    "cameras.json": (b'[{"id": 0}]', "`cameras`"),
     "a.glb": (b"glTF\2\0\0\0", "splat-transform scene.glb"),
     "a.ksplat": (bytes(64), "splat-transform scene.ksplat"),
     "lod-meta.json": (b'{"lodLevels": 3}', "level-of-detail"),
@@ -91,7 +91,7 @@ def test_a_deformed_model_is_not_drawn_as_static(tmp_path):
     ids=str,
 )
 def test_wrong_options(option):
-    with pytest.raises(UsageError, match=next(iter(option)).replace("_", "-")):
+    with pytest.raises(UsageError, match=next(iter(option))):
         load("demo", **option)
 
 

@@ -155,7 +155,7 @@ def test_marks(opened, comments, expected):
 
 def test_options_override_marks(opened):
     scene = opened(ply(gaussians(), comments=["antialiased 1"]), antialias=False, low_pass=0.0, duration=3)
-    assert (scene.antialias, scene.low_pass) == (False, 0) and "--duration has no effect" in scene.notes[0]
+    assert (scene.antialias, scene.low_pass) == (False, 0) and "`duration` has no effect" in scene.notes[0]
 
 
 def test_spacetime_lite(opened):

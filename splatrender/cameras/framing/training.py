@@ -12,7 +12,7 @@ from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.readers import camera_files_in, dataparser, read_cameras
 from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.errors import SplatError
-from splatrender.formats.training_folder import folders_beside
+from splatrender.formats.side_files import folders_beside
 from splatrender.model.camera import Camera
 from splatrender.model.pose import unit
 

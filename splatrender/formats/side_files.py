@@ -6,9 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from splatrender.formats.reader import Unreadable
-from splatrender.formats.training_folder import folders_beside
 from splatrender.formats.unpack import read_small
 from splatrender.limits import MAX_CONFIG_BYTES
+
+
+def folders_beside(model: Path) -> list[Path]:
+    """The model's own folder, and then the top of its training folder if it lies in one."""
+    folder = model.parent.resolve()
+    return [folder, folder.parents[1]] if folder.match("point_cloud/iteration_*") else [folder]
 
 
 def beside(model: Path, name: str) -> Path | None:

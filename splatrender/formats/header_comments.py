@@ -11,7 +11,7 @@ _VERTICAL = re.compile(r"vertical axis: ?(.+)")
 _BRUSH_UP = {"x": (1.0, 0.0, 0.0), "y": (0.0, -1.0, 0.0), "z": (0.0, 0.0, -1.0)}
 
 
-class Marks(TypedDict):
+class Stated(TypedDict):
     """Fields of a Scene."""
 
     antialias: bool
@@ -19,7 +19,7 @@ class Marks(TypedDict):
     up: tuple[float, float, float] | None
 
 
-def read_marks(comments: list[str]) -> Marks:
+def read_comments(comments: list[str]) -> Stated:
     """Case does not matter, and the last comment on a subject wins."""
     lines = [comment.lower() for comment in comments]
     by_brush = any("brush" in line for line in lines)
@@ -30,7 +30,7 @@ def read_marks(comments: list[str]) -> Marks:
         elif axis := _VERTICAL.fullmatch(line):
             up = _up(axis[1], by_brush)
     # splat-transform writes Brush's word, mip, for antialiased training of any kind.
-    return Marks(antialias=antialias, low_pass=MIP_LOW_PASS if antialias and by_brush else 0.3, up=up)
+    return Stated(antialias=antialias, low_pass=MIP_LOW_PASS if antialias and by_brush else 0.3, up=up)
 
 
 def _up(axis: str, by_brush: bool) -> tuple[float, float, float] | None:

@@ -9,10 +9,10 @@ from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 
-from splatrender.formats.file import plain_name
 from splatrender.formats.reader import Unreadable
+from splatrender.formats.scene_file import plain_name
+from splatrender.formats.side_files import first_frames
 from splatrender.formats.table import SUFFIXES
-from splatrender.formats.training import first_frames
 
 DEMO = "demo"
 _MISSING = f"no such file or folder; check the path, or give {DEMO} for the bundled scene"

@@ -14,7 +14,7 @@ def plain_name(path: Path) -> Path:
     return Path(path.stem if path.suffix.lower() == ".gz" else path.name)
 
 
-class File:
+class SceneFile:
     """`path` is what the user named, and `data` holds its bytes: a temporary file if it was gzipped."""
 
     def __init__(self, path: Path, data: Path | None = None) -> None:
