@@ -23,9 +23,6 @@ motion = under("Motion")
         *PICTURE,
         motion("--frames", int, "Frames in the loop. Default: 120.", metavar="N"),
         motion(
-            "--elevation", number("DEGREES", "15"), "Above the horizon. Default: 15, or as it was captured."
-        ),
-        motion(
             "--sweep",
             number("DEGREES", "360"),
             "Under 360 sways there and back. Default: 360, or as it was captured.",
@@ -50,5 +47,5 @@ def turntable(**given: Any) -> None:
     request.start_gpu()
     from splatrender.cameras import plan_turntable
 
-    orbit = {name: request[name] for name in ("frames", "elevation", "sweep")}
+    orbit = {name: request[name] for name in ("frames", "sweep")}
     write(request, *request.planned(plan_turntable, **orbit, even=files.even), files)

@@ -10,6 +10,7 @@ from splatrender.settings import Projection
 camera = under("Camera (whatever you leave out is chosen for you)")
 CAMERA = [
     camera("--azimuth", number("DEGREES", "90"), "Move the chosen camera around the subject, to its right."),
+    camera("--elevation", number("DEGREES", "30"), "Look from this far above the horizon."),
     camera("--zoom", number("FACTOR", "1.5"), "Show the subject this many times larger."),
     camera("--eye", values.POINT, "Where the camera stands, in the scene file's coordinates."),
     camera("--target", values.POINT, "What it looks at."),
