@@ -13,17 +13,25 @@ if TYPE_CHECKING:
     from splatrender.model.frame import Frame as Frame
     from splatrender.model.scene import Scene as Scene
     from splatrender.model.shot import Shot as Shot
+    from splatrender.model.stage import Key as Key
+    from splatrender.model.stage import Placement as Placement
+    from splatrender.model.stage import Stage as Stage
+    from splatrender.model.transform import Transform as Transform
     from splatrender.render.renderer import Renderer as Renderer
     from splatrender.settings import Sampling as Sampling
 
 _HOMES = {
     "Camera": "model.camera",
     "Frame": "model.frame",
+    "Key": "model.stage",
+    "Placement": "model.stage",
     "Renderer": "render.renderer",
     "Sampling": "settings",
     "Scene": "model.scene",
     "Shot": "model.shot",
     "SplatError": "errors",
+    "Stage": "model.stage",
+    "Transform": "model.transform",
     "load": "formats",
 }
 __all__ = list(_HOMES)

@@ -1,15 +1,20 @@
 """The one camera model: +X right, +Y down, +Z forward, and pixel centres at +0.5."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Self, get_args
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from splatrender import limits
 from splatrender.errors import UsageError
-from splatrender.model.pose import axes_along
+from splatrender.model.checks import LARGEST as LARGEST
+from splatrender.model.checks import affine, array, check_axes, finite, listed, numbers, positive
+from splatrender.model.checks import check_distance as check_distance
+from splatrender.model.checks import vector as vector
+from splatrender.model.pose import axes_along, determinant
+from splatrender.model.transform import Transform
 from splatrender.settings import Projection
 
 Size = tuple[int, int]
@@ -17,7 +22,7 @@ Vector = tuple[float, float, float]
 
 DEFAULT_UP: Vector = (0.0, -1.0, 0.0)
 DEFAULT_NEAR = 0.01
-LARGEST = 1e30  # a number past this is as good as infinite to float32 shaders
+CONVENTIONS = {"opencv": (1, 1, 1), "opengl": (1, -1, -1)}  # the signs that turn their axes into ours
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,26 +43,52 @@ class Camera:
     radial: tuple[float, ...] = ()  # OpenCV's k1 to k6 (a fisheye's k1 to k4); missing terms are 0
     tangential: tuple[float, float] = (0.0, 0.0)  # OpenCV's p1 and p2
     focus: float | None = None  # distance to the target, where there is one
-    name: str = ""
+    name: str = field(default="", compare=False)
     aperture: float | None = None  # the lens's diameter in scene units, in place of the sampling's own
 
     def __post_init__(self) -> None:
-        # One memory layout, so that equal cameras round alike in every matrix product.
-        axes = np.ascontiguousarray(self.world_from_camera, float)
-        vars(self).update(position=vector("position", self.position), world_from_camera=axes)
-        check_size(self.size)
         _check_projection(self.projection)
-        # The tolerance lets in a rotation that was typed with two decimals.
-        if axes.shape != (3, 3) or not _finite(*axes.flat) or abs(axes.T @ axes - np.eye(3)).max() > 0.03:
-            raise UsageError("the rotation must be a 3x3 matrix of perpendicular unit vectors")
-        if not _positive(*self.focal):
-            raise UsageError(f"the focal length must be a number above 0, not {_listed(self.focal)}")
-        if not _finite(*self.principal, *self.radial, *self.tangential):
-            raise UsageError("the principal point and the distortion terms must be finite numbers")
+        vars(self).update(
+            position=vector("position", self.position),
+            world_from_camera=numbers("the rotation", self.world_from_camera, (3, 3)),
+            size=check_size(self.size),
+            focal=_floats("the focal length", self.focal, 2),
+            principal=_floats("the principal point", self.principal, 2),
+            radial=_floats("the radial distortion", self.radial),
+            tangential=_floats("the tangential distortion", self.tangential, 2),
+        )
+        check_axes("the rotation", self.world_from_camera)
+        if not positive(*self.focal):
+            raise UsageError(f"the focal length must be a number above 0, not {listed(self.focal)}")
         if len(self.radial) > (4 if self.projection == "fisheye" else 6):
             raise UsageError("a lens has at most six radial distortion terms, and a fisheye four")
         check_distance("the near plane", self.near)
         check_distance("the focus", self.focus)
+        check_aperture("the aperture", self.aperture or 0)
+
+    @classmethod
+    def from_matrix(
+        cls,
+        pose: ArrayLike,
+        K: ArrayLike,
+        size: Size,
+        convention: Literal["opencv", "opengl"] = "opencv",
+        **lens: Any,
+    ) -> Self:
+        """From a 4x4 or 3x4 camera-to-world `pose` and the 3x3 intrinsics `K`. `lens` sets other fields.
+
+        An `opencv` camera looks along +Z with +Y down, and an `opengl` one along -Z with +Y up. `K` is the
+        same for both, with the principal point measured from the image's top left corner.
+        """
+        if convention not in CONVENTIONS:
+            raise UsageError(f"unknown convention {convention!r}; use one of {', '.join(CONVENTIONS)}")
+        axes, position = affine("the pose", pose)
+        if determinant(axes) < 0:
+            raise UsageError("the pose is a mirror image; its axes must be right-handed")
+        (fx, skew, cx), (zero, fy, cy), last = numbers("K", K, (3, 3)).tolist()
+        if abs(skew) + abs(zero) > 1e-6 * abs(fx) or math.dist(last, (0, 0, 1)) > 1e-6:
+            raise UsageError("K must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], with no skew")
+        return cls(position, axes * CONVENTIONS[convention], size, (fx, fy), (cx, cy), **lens)
 
     @classmethod
     def look_at(
@@ -65,7 +96,7 @@ class Camera:
         eye: ArrayLike,
         target: ArrayLike,
         *,
-        up: ArrayLike = DEFAULT_UP,
+        up: ArrayLike | None = None,
         size: Size | None = None,
         fov_y_degrees: float | None = None,
         near: float = DEFAULT_NEAR,
@@ -73,19 +104,19 @@ class Camera:
     ) -> Self:
         """A camera at `eye` with `target` in the middle of its picture.
 
-        The defaults are 1920x1080 and 50 degrees; a fisheye covers 180 degrees from top to bottom, and a
-        panorama is 2160x1080. An orthographic view is as high as the perspective one is at the target.
+        The defaults are -Y up, 1920x1080 and 50 degrees; a fisheye covers 180 degrees from top to bottom, and
+        a panorama is 2160x1080. An orthographic view is as high as the perspective one is at the target.
         """
-        position, upward = vector("eye", eye), vector("up", up)
+        position, upward = vector("eye", eye), vector("up", DEFAULT_UP if up is None else up)
         offset = vector("target", target) - position
         distance = math.hypot(*offset)
         if distance < 1 / LARGEST:
-            raise UsageError(f"eye and target are the same point, {_listed(position)}; move one of them")
+            raise UsageError(f"eye and target are the same point, {listed(position)}; move one of them")
         if not upward.any():
             raise UsageError("up is 0,0,0; give a direction, such as 0,-1,0")
-        if math.hypot(*np.cross(offset / distance, upward / math.hypot(*upward))) < 1e-9:
-            raise UsageError(f"the camera looks along its up direction, {_listed(upward)}; choose another up")
-        size = size or default_size(projection)
+        if up is not None and math.hypot(*np.cross(offset / distance, upward / math.hypot(*upward))) < 1e-9:
+            raise UsageError(f"the camera looks along its up direction, {listed(upward)}; choose another up")
+        size = default_size(projection) if size is None else check_size(size)
         focal = focal_lengths(projection, size, fov_y_degrees, distance)
         return cls(position, axes_along(offset, upward), size, focal, centre(size), near, projection,
                    focus=distance)  # fmt: skip
@@ -101,7 +132,7 @@ class Camera:
 
     def resized(self, size: Size) -> Self:
         """The same view from top to bottom at another size. A panorama keeps its width in view too."""
-        check_size(size)
+        size = check_size(size)
         if size == self.size:
             return self
         down = size[1] / self.size[1]
@@ -109,6 +140,18 @@ class Camera:
         (fx, fy), (cx, cy) = self.focal, self.principal
         principal = (size[0] / 2 + across * (cx - self.size[0] / 2), down * cy)
         return self.unchecked_replace(size=size, focal=(across * fx, down * fy), principal=principal)
+
+    def transformed(self, transform: Transform) -> Self:
+        """The camera that sees the same picture of a scene that was moved by `transform`."""
+        scale, (fx, fy) = transform.scale, self.focal
+        return self.unchecked_replace(
+            position=transform.apply(self.position),
+            world_from_camera=transform.matrix @ self.world_from_camera,
+            focal=(fx / scale, fy / scale) if self.projection == "orthographic" else self.focal,
+            near=self.near * scale,
+            focus=self.focus and self.focus * scale,
+            aperture=self.aperture and self.aperture * scale,
+        )
 
     def unchecked_replace(self, **valid_fields: Any) -> Self:
         """Like `dataclasses.replace`, without the checks: for the many cameras along a path or a blur."""
@@ -143,15 +186,19 @@ def focal_lengths(
     return focal, focal
 
 
-def check_size(size: Size) -> None:
-    width, height = size
-    if not all(isinstance(side, int | np.integer) and side >= 1 for side in size):
-        raise UsageError(f"the image size must be whole pixels, 1x1 or more, not {width}x{height}")
-    if max(size) > limits.MAX_IMAGE_SIDE or int(width) * int(height) > limits.MAX_IMAGE_PIXELS:
+def check_size(size: Size) -> Size:
+    """The size as two Python integers."""
+    sides = array("the image size", size).ravel().tolist()
+    if len(sides) != 2 or not all(side >= 1 and side % 1 == 0 for side in sides):
+        given = "x".join(map(str, sides))
+        raise UsageError(f"the image size must be whole pixels, 1x1 or more, not {given}")
+    width, height = map(int, sides)
+    if max(width, height) > limits.MAX_IMAGE_SIDE or width * height > limits.MAX_IMAGE_PIXELS:
         raise UsageError(
             f"an image of {width}x{height} is past the limit of {limits.MAX_IMAGE_SIDE:,} pixels a side and "
             f"{limits.MAX_IMAGE_PIXELS:,} in all; choose a smaller size"
         )
+    return width, height
 
 
 def check_fov(degrees: float | None, projection: Projection) -> None:
@@ -161,30 +208,18 @@ def check_fov(degrees: float | None, projection: Projection) -> None:
     raise UsageError(f"the field of view must be above 0 and {widest} degrees, not {degrees:g}")
 
 
-def check_distance(what: str, distance: float | None) -> None:
-    if distance is not None and not _positive(distance):
-        raise UsageError(f"{what} must be a distance above 0, not {distance:g}")
+def check_aperture(what: str, diameter: float) -> None:
+    if not (finite(diameter) and diameter >= 0):
+        raise UsageError(f"{what} is a diameter of 0 or more in scene units, not {diameter}")
+
+
+def _floats(what: str, given: Any, count: int | None = None) -> tuple[float, ...]:
+    values = tuple(array(what, given, float).ravel().tolist())
+    if not finite(*values) or count not in (None, len(values)):
+        raise UsageError(f"{what} must be {'two ' if count else ''}finite numbers, not {listed(values)}")
+    return values
 
 
 def _check_projection(projection: str) -> None:
     if projection not in get_args(Projection):
         raise UsageError(f"unknown projection {projection!r}; use one of {', '.join(get_args(Projection))}")
-
-
-def vector(what: str, value: ArrayLike) -> np.ndarray:
-    values = np.array(value, float)
-    if values.shape != (3,) or not _finite(*values.tolist()):
-        raise UsageError(f"{what} must be three finite numbers, not {_listed(values.flat)}")
-    return values
-
-
-def _finite(*numbers: float) -> bool:
-    return all(abs(number) < LARGEST for number in numbers)
-
-
-def _positive(*numbers: float) -> bool:
-    return all(1 / LARGEST <= number < LARGEST for number in numbers)
-
-
-def _listed(numbers: Any) -> str:
-    return ",".join(f"{number + 0:g}" for number in numbers)

@@ -1,9 +1,10 @@
 """What a renderer draws: one scene, a timeline of them, or a stage of several."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from splatrender.errors import UsageError
 from splatrender.model.transform import Transform
 from splatrender.settings import Colour
 
@@ -35,6 +36,10 @@ class Drawable(Protocol):
     def notes(self) -> tuple[str, ...]: ...
 
     @property
+    def later_notes(self) -> Sequence[str]:
+        """The notes of files that were read after loading, while frames were drawn."""
+
+    @property
     def up(self) -> tuple[float, float, float] | None: ...
 
     @property
@@ -49,9 +54,26 @@ class Drawable(Protocol):
     def instances(
         self, time: float, opened: float | None = None, poses: Poses | None = None
     ) -> list[Instance]:
-        """What shows at `time`. A shutter that `opened` before a join of a timeline stays in that scene."""
+        """What shows at `time`, always with the same names in the same order.
+
+        `opened` is when the shutter opened. A blur stays within the file or the loop that showed then.
+        """
 
     def samples(self) -> "list[Scene]":
         """A few scenes, in world coordinates, that stand for the whole, so that it can be framed once."""
 
-    def close(self) -> None: ...
+    def fingerprint(self) -> int:
+        """A checksum of all in it that decides a pixel. Names and dates of files do not count."""
+
+    def close(self) -> None:
+        """Stop any threads that it owns."""
+
+
+def posed(instances: list[Instance], poses: Poses | None) -> list[Instance]:
+    """The instances, with `poses` in place of their own transforms."""
+    if not poses:
+        return instances
+    names = [instance.name for instance in instances]
+    if unknown := poses.keys() - names:
+        raise UsageError(f"`poses` names {unknown.pop()!r}, but the scenes are {', '.join(map(repr, names))}")
+    return [each._replace(transform=poses[each.name]) if each.name in poses else each for each in instances]

@@ -1,8 +1,11 @@
 """A finished picture."""
 
 from dataclasses import dataclass
+from os import PathLike
 
 import numpy as np
+
+from splatrender.errors import UsageError
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +26,27 @@ class Frame:
 
     @property
     def rgb(self) -> np.ndarray:
+        if self.pixels.ndim != 3:
+            raise UsageError("a yuv420 frame has no RGB; choose another `pixel_format`")
         return self.pixels[:, :, :3]
 
     @property
     def alpha(self) -> np.ndarray | None:
-        return self.pixels[:, :, 3] if self.pixels.shape[2] == 4 else None
+        """In the type of `pixels`. It needs a transparent background, or the channel `alpha`."""
+        if self.pixels.shape[2:] == (4,):
+            return self.pixels[:, :, 3]
+        if self.coverage is None or self.pixels.dtype.kind == "f":
+            return self.coverage
+        return np.rint(self.coverage.clip(0, 1) * np.iinfo(self.pixels.dtype).max).astype(self.pixels.dtype)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the picture in the format that the extension names."""
+        from splatrender.output.images import save_image
+
+        save_image(self, path)
+
+    def _repr_png_(self) -> bytes:
+        """What Jupyter shows."""
+        from splatrender.output.images import png_bytes
+
+        return png_bytes(self)

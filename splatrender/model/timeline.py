@@ -8,7 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import accumulate
 from pathlib import Path
 
-from splatrender.model.drawable import Instance, Poses
+from splatrender.model.checksum import checksum
+from splatrender.model.drawable import Instance, Poses, posed
 from splatrender.model.scene import Clip, Scene
 
 AHEAD = 2  # scenes loaded before they are asked for
@@ -20,6 +21,7 @@ class Timeline:
     """Scenes that share one clip, whose time runs from 0 to 1 over them all. Only a few are in memory.
 
     `read(index)` loads one scene, and `clips` has each one's own clip: a single frame for a static scene.
+    `content` holds the files and the options that `read` uses, which spares the fingerprint loading them.
     """
 
     dynamic = True
@@ -30,6 +32,7 @@ class Timeline:
         clips: Sequence[Clip],
         sources: tuple[Path, ...] = (),
         notes: tuple[str, ...] = (),
+        content: object = None,
     ) -> None:
         first = read(0)
         self.count = len(clips)
@@ -38,7 +41,7 @@ class Timeline:
         self.sources = tuple(dict.fromkeys(sources + first.sources))
         self.up, self.background = first.up, first.background
         self.notes = notes + first.notes
-        self._read = read
+        self._read, self.content = read, content
         self._told = {_kind(note) for note in first.notes}
         self.later_notes: list[str] = []  # of each kind that only a later file has, the first
         self._starts = [0, *accumulate(clip.frames for clip in clips)]
@@ -85,7 +88,11 @@ class Timeline:
         index, own_time = self.locate(opened)
         clip = self._clips[index]
         pace = self.clip.frames * clip.end / clip.frames
-        return [Instance(self.scene(index), own_time + pace * (time - opened))]
+        return posed([Instance(self.scene(index), own_time + pace * (time - opened))], poses)
+
+    def fingerprint(self) -> int:
+        content = self.content or [self.scene(index).fingerprint() for index in range(self.count)]
+        return checksum((content, list(self._clips)))
 
     def close(self) -> None:
         self._loader.shutdown(cancel_futures=True)

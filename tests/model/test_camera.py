@@ -81,6 +81,6 @@ def test_rotations_survive_their_other_forms_and_two_half_screws_make_a_whole():
     for quaternion in [*random.normal(size=(50, 4)), *np.eye(4)]:
         rotation, shift = pose.matrix_from_quaternion(quaternion), random.normal(size=3)
         assert np.allclose(pose.turn(*pose.axis_and_angle(rotation)), rotation)
-        (half,), (step,) = pose.screw(rotation, shift, np.array([0.5]))
+        (step,), (half,) = pose.screw((np.zeros(3), np.eye(3)), (shift, rotation), np.array([0.5]))
         assert np.allclose(half @ half, rotation)
         assert np.allclose(step + half @ step, shift)

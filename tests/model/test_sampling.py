@@ -5,6 +5,7 @@ import pytest
 from filming import pixels, ring
 
 from splatrender.errors import UsageError
+from splatrender.model.checksum import checksum
 from splatrender.model.sampling import count, from_flags, samples
 from splatrender.model.shot import Shot
 from splatrender.settings import Sampling
@@ -19,7 +20,7 @@ def shifts(found):
 
 def test_one_plain_sample_is_the_shot_itself():
     (sample,) = samples(SHOT, Sampling())
-    assert sample.camera is FIRST
+    assert checksum(sample.camera) == checksum(FIRST)
     assert (sample.time, sample.lens_offset) == (0.5, (0, 0))
 
 

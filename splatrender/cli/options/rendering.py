@@ -20,6 +20,12 @@ SAMPLING = [
     ),
     sampling("--focus", number("DISTANCE", "3"), "What stays sharp. Default: the target."),
     sampling("--supersample", int, "Sample each pixel on a K x K grid.", metavar="K"),
+    sampling(
+        "--smooth-order/--no-smooth-order",
+        bool,
+        "Fade between depth orders, so that splats do not pop. Part of good and best, if the camera moves.",
+        default=None,
+    ),
     sampling("--samples", int, "Pictures averaged into each frame.", metavar="N"),
 ]
 
