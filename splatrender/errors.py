@@ -18,7 +18,7 @@ class DeviceLostError(SplatError):
     def __str__(self) -> str:
         return (
             "the graphics device was lost, as when its driver resets or its memory runs out; "
-            "run the command again, with --resume for a sequence"
+            "run the command again, with `resume` for a sequence"
         )
 
 

@@ -1,14 +1,11 @@
 """The command line: options in, progress and one-line errors out. Heavy imports wait until a command runs."""
 
 import os
-import sys
 import threading
-from contextlib import nullcontext
 
 import click
 
 from splatrender.cli import animate, compare, devices, info, render, turntable
-from splatrender.cli.aborts import explained_aborts, give_up
 from splatrender.cli.console import complain
 from splatrender.errors import DeviceLostError, SplatError, UsageError
 
@@ -40,11 +37,10 @@ def commands() -> None:
 def program() -> int:
     """Like `main`, where the whole process is ours."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and its idle threads spin
-    with explained_aborts() if os.name == "posix" and sys.stderr else nullcontext():
-        try:
-            status = main()
-        except SystemExit as stop:  # SIGTERM, or a closed pipe
-            status = stop.code if isinstance(stop.code, int) else 1
+    try:
+        status = main()
+    except SystemExit as stop:  # SIGTERM, or a closed pipe
+        status = stop.code if isinstance(stop.code, int) else 1
     # A signal that lands while a pool starts a thread leaves Python waiting for that thread for ever at exit.
     last_resort = threading.Timer(EXIT_SECONDS, os._exit, [status])
     last_resort.daemon = True
@@ -64,8 +60,9 @@ def main(arguments: list[str] | None = None) -> int:
         command = error.ctx.command_path if error.ctx else "splatrender"
         complain(f"{' '.join(error.format_message().split())} (see {command} --help)")
         return 2
-    except DeviceLostError:
-        give_up()
+    except DeviceLostError as error:
+        complain(str(error))
+        os._exit(1)  # wgpu would abort the process when it shuts the lost device down
     except SplatError as error:
         complain(str(error))
         return 2 if isinstance(error, UsageError) else 1

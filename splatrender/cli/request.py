@@ -20,8 +20,7 @@ from splatrender.timings import Timings
 
 if TYPE_CHECKING:
     from splatrender.cameras import Plan
-    from splatrender.model.scene import Scene
-    from splatrender.model.timeline import Timeline
+    from splatrender.model.drawable import Drawable
 
 
 class Request:
@@ -49,7 +48,7 @@ class Request:
 
         Thread(target=open_early, name="device").start()
 
-    def planned(self, planner: "Callable[..., Plan]", **motion: Any) -> "tuple[Scene | Timeline, Plan]":
+    def planned(self, planner: "Callable[..., Plan]", **motion: Any) -> "tuple[Drawable, Plan]":
         from splatrender.cameras import Viewpoint
 
         camera = self._values([SIZE, *CAMERA])
@@ -67,7 +66,7 @@ class Request:
         sampling = from_flags(**self._values(SAMPLING))
         return Settings(self["variant"] or "auto", self["rasterizer"], self["background"], sampling=sampling)
 
-    def loader(self, anywhere: bool = False) -> "Callable[[], Scene | Timeline]":
+    def loader(self, anywhere: bool = False) -> "Callable[[], Drawable]":
         """What loads the scene: here or, with an absolute path, `anywhere`."""
         from splatrender.cleaning import Cleaning
         from splatrender.formats import load
@@ -75,7 +74,7 @@ class Request:
         name = str(Path(self["scene"]).absolute()) if anywhere and self["scene"] != "demo" else self["scene"]
         return partial(load, name, **self._values(LOADING), cleaning=Cleaning(**self._values(CLEANING)))
 
-    def scene(self) -> "Scene | Timeline":
+    def scene(self) -> "Drawable":
         with self.timings.measure("load"):
             scene = self.loader()()
         self.console.note(*scene.notes)

@@ -11,8 +11,7 @@ from splatrender.timings import Timings
 
 if TYPE_CHECKING:
     from splatrender.cameras import Plan
-    from splatrender.model.scene import Scene
-    from splatrender.model.timeline import Timeline
+    from splatrender.model.drawable import Drawable
 
 
 def output_of(request: Request) -> Output:
@@ -23,7 +22,7 @@ def output_of(request: Request) -> Output:
     )
 
 
-def write(request: Request, scene: "Scene | Timeline", plan: "Plan", output: Output) -> None:
+def write(request: Request, scene: "Drawable", plan: "Plan", output: Output) -> None:
     output.warm_up()
     from splatrender import job
     from splatrender.cameras import cameras_json

@@ -13,10 +13,9 @@ from typing import TYPE_CHECKING, Protocol
 
 from splatrender.errors import InfoNote, UsageError
 from splatrender.job.fingerprint import identify
+from splatrender.model.drawable import Drawable
 from splatrender.model.frame import Frame
-from splatrender.model.scene import Scene
 from splatrender.model.shot import Shot
-from splatrender.model.timeline import Timeline
 from splatrender.output import Output, files, preview
 from splatrender.output.destination import Destination
 from splatrender.output.writer import Writer
@@ -39,7 +38,7 @@ class FrameSource(Protocol):
 class Job:
     """Everything that decides which files are written and what is in them."""
 
-    scene: Scene | Timeline
+    scene: Drawable
     shots: Sequence[Shot]  # the whole sequence, whatever `frame_range` says
     settings: Settings  # its `pixel_format` and `depth` are taken from the output instead
     output: Output
@@ -47,7 +46,7 @@ class Job:
     inputs: tuple[Path, ...] = ()  # files that no output may replace, besides the scene's own sources
     frame_range: tuple[int | None, int | None] | None = None  # A:B, without B; None leaves an end open
     resume: bool = False
-    load: Callable[[], Scene | Timeline] | None = None  # picklable; how a cluster's workers get the scene
+    load: Callable[[], Drawable] | None = None  # picklable; how a cluster's workers get the scene
 
 
 def run(
@@ -106,7 +105,7 @@ def run(
             writer.write(number, next(frames))  # not kept in a variable: one poster is enough to hold
             on_progress(done, len(numbers))
         next(frames, None)  # lets the source come to its own end
-    for note in job.scene.later_notes if isinstance(job.scene, Timeline) else ():
+    for note in job.scene.later_notes:
         on_note(note)
     return len(numbers)
 
@@ -117,7 +116,7 @@ def _frame_numbers(job: Job) -> range:
     numbers = range(start or 0, count if stop is None else min(stop, count))
     if not numbers or numbers.start < 0:
         asked = ":".join("" if end is None else str(end) for end in (start, stop))
-        raise UsageError(f"--frame-range {asked} has no frames; A:B leaves out B, and the whole is 0:{count}")
+        raise UsageError(f"`frame_range` {asked} has no frames; A:B leaves out B, and the whole is 0:{count}")
     return numbers
 
 
@@ -129,7 +128,7 @@ def _checked_destinations(job: Job, settings: Settings, numbers: range) -> list[
     for target in output.targets:
         target.check_frames(sizes, len(numbers), job.fps)
         if job.resume and not target.is_sequence:
-            raise UsageError(f"{target.path}: --resume continues only a sequence, such as frames/%04d.png")
+            raise UsageError(f"{target.path}: `resume` continues only a sequence, such as frames/%04d.png")
     view_names = [shot.camera.name for shot in job.shots]
     identity = cache(partial(identify, job.scene, job.shots, settings))
     destinations = [Destination(target, view_names, identity) for target in output.targets]

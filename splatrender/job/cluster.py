@@ -15,10 +15,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from splatrender.errors import InfoNote, SplatError
+from splatrender.model.drawable import Drawable
 from splatrender.model.frame import Frame
-from splatrender.model.scene import Scene
 from splatrender.model.shot import Shot
-from splatrender.model.timeline import Timeline
 from splatrender.settings import Settings
 
 if TYPE_CHECKING:
@@ -36,14 +35,14 @@ _CHUNKS_PER_WORKER = 2  # one to render while the other travels
 class Assignment:
     """What a worker needs in order to open its renderer."""
 
-    load: Callable[[], Scene | Timeline]
+    load: Callable[[], Drawable]
     file_sizes: list[int]  # of the scene's sources here, to notice another scene under the same path there
     settings: Settings
     device: int | str | None
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @staticmethod
-    def sizes_of(scene: Scene | Timeline) -> list[int]:
+    def sizes_of(scene: Drawable) -> list[int]:
         return [path.stat().st_size for path in scene.sources]
 
 
@@ -54,7 +53,7 @@ class Cluster:
         try:
             import distributed
         except ImportError as error:
-            raise SplatError("--cluster needs Dask; run: pip install distributed") from error
+            raise SplatError("`cluster` needs Dask; run: pip install distributed") from error
         self._address, self._assignment, self._on_note = address, assignment, on_note
         self._adapters: set[str] = set()
         self._patience = FIRST_WORKER_SECONDS

@@ -24,7 +24,7 @@ class Destination:
     """`identity` gives the job's checksums, by the keys above. It is called only for a sequence."""
 
     def __init__(
-        self, target: Target, view_names: Sequence[str], identity: Callable[[], dict[str, str]]
+        self, target: Target, view_names: Sequence[str], identity: Callable[[], dict[str, int]]
     ) -> None:
         self.target = target
         self.paths = target.paths(view_names)  # by frame number
@@ -43,7 +43,7 @@ class Destination:
         if (other := self._other_job()) and any(path.name in self._present for path in self.paths):
             raise SplatError(
                 f"{self.target.path}: cannot resume, as the folder has frames {other}; "
-                "use another folder, or drop --resume to replace them"
+                "use another folder, or drop `resume` to replace them"
             )
         return {number for number in numbers if self.record.holds(number, self.paths[number])}
 

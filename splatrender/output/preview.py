@@ -4,8 +4,6 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from splatrender.output.encoders.bands import map_bands
-
 _STOPS = np.array([(255, 244, 170), (250, 160, 50), (215, 70, 85), (125, 40, 140), (40, 25, 105)])
 _LEVELS = 1024
 _RAMP = np.stack(
@@ -24,16 +22,9 @@ def depth_range(depths: Iterable[np.ndarray]) -> tuple[float, float]:
     return float(f"{0.99 * near:.3g}"), float(f"{1.01 * far:.3g}")
 
 
-def coloured(depth: np.ndarray, near: float, far: float) -> np.ndarray:
+def coloured(near: float, far: float, depth: np.ndarray) -> np.ndarray:
     """Equal ratios of depth are equal steps of colour, so a far background leaves colours for the subject."""
-    pixels = np.empty((*depth.shape, 3), np.uint8)
     levels_per_log = float((_LEVELS - 1) / np.log(far / near))
-
-    def paint(rows: slice) -> None:
-        levels = (np.log(np.fmin(np.fmax(depth[rows], near), far) / near) * levels_per_log).astype(np.intp)
-        levels[depth[rows] <= 0] = _LEVELS
-        _COLOURS.take(levels, axis=0, out=pixels[rows], mode="clip")
-
-    for _ in map_bands(paint, depth):
-        pass
-    return pixels
+    levels = (np.log(np.fmin(np.fmax(depth, near), far) / near) * levels_per_log).astype(np.intp)
+    levels[depth <= 0] = _LEVELS
+    return _COLOURS.take(levels, axis=0, mode="clip")

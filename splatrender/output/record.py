@@ -4,8 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from isal.isal_zlib import crc32
-
+from splatrender.deflate import zlib
 from splatrender.output.files import whole, write_errors
 
 _VERSION = 1
@@ -56,8 +55,8 @@ class Record:
         return set()
 
     def _line(self, number: int, path: Path) -> bytes:
-        checksum = crc32(self._header)  # so that another job's line never passes for one of ours
+        checksum = zlib.crc32(self._header)  # so that another job's line never passes for one of ours
         with write_errors(path), path.open("rb") as file:
             while block := file.read(1 << 22):
-                checksum = crc32(block, checksum)
+                checksum = zlib.crc32(block, checksum)
         return b"%d %08x" % (number, checksum)

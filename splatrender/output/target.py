@@ -36,7 +36,7 @@ class Target:
             raise self._refusal(f"{kind.label} in {self.suffix} cannot be transparent; use {instead}")
         if self.bit_depth not in (None, *kind.pixel_formats):
             raise self._refusal(
-                f"{kind.label} does not take --bit-depth {self.bit_depth}; "
+                f"{kind.label} does not take `bit_depth` {self.bit_depth}; "
                 ".png takes 8 or 16, .exr 16 or 32, and .mov (ProRes) 16"
             )
 
@@ -83,18 +83,18 @@ class Target:
             raise self._refusal(f"{frames:,} frames do not fit in one image; use {numbered} or {video}")
         kind = self.kind
         if len(sizes) > 1 and not self.is_sequence:
-            raise self._refusal("the views differ in size; give --size, or use a sequence such as %04d.png")
+            raise self._refusal("the views differ in size; give `size`, or use a sequence such as %04d.png")
         fastest = _FASTEST_GIF_FPS if kind is kinds.GIF else _FASTEST_FPS
         if self.is_animation(frames) and not 0.01 <= fps <= fastest:
-            raise self._refusal(f"{kind.label} plays 0.01 to {fastest} frames a second; choose another --fps")
+            raise self._refusal(f"{kind.label} plays 0.01 to {fastest} frames a second; choose another `fps`")
         for width, height in sizes:
             if kind.even and (width % 2 or height % 2):
                 even = f"{width + width % 2}x{height + height % 2}"
-                raise self._refusal(f"{kind.label} needs an even width and height; use --size {even}")
+                raise self._refusal(f"{kind.label} needs an even width and height; use `size` {even}")
             if min(width, height) < kind.smallest or width > kind.largest[0] or height > kind.largest[1]:
                 span = "{0}x{0} to {1}x{2}".format(kind.smallest, *kind.largest)
                 raise self._refusal(
-                    f"{kind.label} holds {span} pixels, not {width}x{height}; use another --size, or .png"
+                    f"{kind.label} holds {span} pixels, not {width}x{height}; use another `size`, or .png"
                 )
 
     def _check_name(self) -> None:
@@ -111,15 +111,15 @@ class Target:
             fitting = " or ".join(
                 suffix for suffix, codecs in kinds.CONTAINERS.items() if self.codec in codecs
             )
-            raise self._refusal(f"--codec {self.codec} does not go into {self.suffix}; use {fitting}")
+            raise self._refusal(f"`codec` {self.codec} does not go into {self.suffix}; use {fitting}")
         kind = self.kind
         if self.is_sequence and kind.holds == "animation":
             raise self._refusal(f"{kind.label} holds all frames in one file; drop the pattern, or use .png")
         if kind.crf is None and (self.crf is not None or self.preset):
-            raise self._refusal(f"{kind.label} takes no --crf or --preset; drop them, or use .mp4 or .webm")
+            raise self._refusal(f"{kind.label} takes no `crf` or `preset`; drop them, or use .mp4 or .webm")
         if self.crf is not None and not 0 <= self.crf <= kind.max_crf:
             raise self._refusal(
-                f"--crf runs from 0 (best) to {kind.max_crf} for {kind.label}, not {self.crf}"
+                f"`crf` runs from 0 (best) to {kind.max_crf} for {kind.label}, not {self.crf}"
             )
         if self.preset not in (None, *kinds.PRESETS):
             raise self._refusal(f"unknown preset {self.preset!r}; use one of {', '.join(kinds.PRESETS)}")

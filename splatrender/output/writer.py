@@ -8,14 +8,13 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-import numpy as np
-
 from splatrender.errors import SplatError
 from splatrender.model.frame import Frame
-from splatrender.output import files, preview
+from splatrender.output import files
 from splatrender.output.destination import Destination
 from splatrender.output.encoders.animation import Animation
 from splatrender.output.encoders.bands import CORES
+from splatrender.output.picture import Picture
 from splatrender.output.target import Target
 from splatrender.timings import Timings
 
@@ -41,6 +40,7 @@ class Writer:
         self._depth_range = depth_range
         self._timings = timings
         self._workers = ThreadPoolExecutor(CORES, "encode")
+        self._bands = ThreadPoolExecutor(CORES, "band")  # apart, because the workers wait for these
         self._animations: dict[Destination, tuple[ThreadPoolExecutor, Future[Animation]]] = {}
         self._waiting: deque[tuple[Future[None], int]] = deque()
         self._written = 0
@@ -62,19 +62,16 @@ class Writer:
     def write(self, number: int, frame: Frame) -> None:
         """Hand over a frame, and wait until there is room for another. Raises what an encoder has raised."""
         for destination in self._destinations:
-            picture = frame.depth if destination.target.is_depth else frame.pixels
-            assert picture is not None
+            picture = Picture(frame, destination.target, self._bands, self._depth_range)
             if destination.record and not self._written:  # a job that draws nothing disowns no earlier one
                 destination.record.claim()
             if destination in self._animations:
                 in_order, opened = self._animations[destination]
-                prepared = self._workers.submit(
-                    self._prepare, destination.target, opened, picture, self._written
-                )
+                prepared = self._workers.submit(self._prepare, opened, picture, self._written)
                 done = in_order.submit(self._append, destination.target, opened, prepared)
             else:
                 done = self._workers.submit(self._write_picture, destination, number, picture)
-            self._waiting.append((done, picture.nbytes))
+            self._waiting.append((done, frame.pixels.nbytes))
         self._written += 1
         while self._waiting and (self._waiting[0][0].done() or self._is_full()):
             self._waiting.popleft()[0].result()
@@ -107,12 +104,13 @@ class Writer:
             with suppress(Exception):  # it is closed already, or something has failed that says more
                 opened.result().close()
         self._workers.shutdown()
+        self._bands.shutdown()
 
-    def _write_picture(self, destination: Destination, number: int, picture: np.ndarray) -> None:
+    def _write_picture(self, destination: Destination, number: int, picture: Picture) -> None:
         target, path = destination.target, destination.paths[number]
         with files.whole(path) as draft:
-            with self._encoding(target, path), draft.open("wb") as file:
-                target.encoder().write(file, self._shown(target, picture), target)
+            with self._encoding(target, path), draft.open("w+b") as file:
+                target.encoder().write(file, picture)
             if self._stopped:
                 raise CancelledError
             if destination.record:  # before the file has its name, so that no frame is ever unaccounted for
@@ -122,10 +120,10 @@ class Writer:
         with self._encoding(target, target.path):
             return target.encoder().Encoder(draft, target, self._size, self._fps)
 
-    def _prepare(self, target: Target, opened: Future[Animation], picture: np.ndarray, number: int) -> object:
+    def _prepare(self, opened: Future[Animation], picture: Picture, number: int) -> object:
         animation = opened.result()
-        with self._encoding(target, target.path):
-            return animation.prepare(self._shown(target, picture), number)
+        with self._encoding(picture.target, picture.target.path):
+            return animation.prepare(picture.pixels(), number)
 
     def _append(self, target: Target, opened: Future[Animation], prepared: Future[object]) -> None:
         frame = prepared.result()
@@ -137,13 +135,6 @@ class Writer:
         with self._encoding(target, target.path):
             animation.finish()
             animation.close()
-
-    def _shown(self, target: Target, picture: np.ndarray) -> np.ndarray:
-        return (
-            preview.coloured(picture, *self._depth_range)
-            if target.is_preview and self._depth_range
-            else picture
-        )
 
     @contextmanager
     def _encoding(self, target: Target, path: Path) -> Iterator[None]:

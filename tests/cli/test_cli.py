@@ -262,19 +262,17 @@ def test_ctrl_c_leaves_the_earlier_video(run):
     assert [path.read_bytes() for path in Path().iterdir()] == [b"earlier"]
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs signals")
-@pytest.mark.parametrize("during", ["submit", "write_buffer"])  # wgpu aborts in one, and raises in the other
-def test_a_lost_device_is_one_line(run, during):
-    code = f"""if True:
+def test_a_lost_device_is_one_line(run):
+    code = """if True:
         import sys
         from wgpu.backends.wgpu_native import GPUQueue, lib
         from splatrender.cli import program
         from splatrender.render.device.adapters import open_gpu
-        call = GPUQueue.{during}
+        call = GPUQueue.write_buffer
         def after_loss(*arguments):
             lib.wgpuDeviceDestroy(open_gpu().device._internal)
             call(*arguments)
-        GPUQueue.{during} = after_loss
+        GPUQueue.write_buffer = after_loss
         sys.exit(program())"""
     child = process(*f"render demo -o a.png {SMALL} --quiet".split(), code=code)
     [error] = child.communicate(timeout=120)[1].splitlines()

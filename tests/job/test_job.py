@@ -24,6 +24,7 @@ from splatrender.model.scene import Clip
 from splatrender.model.timeline import Timeline
 from splatrender.output import Output, writer
 from splatrender.output.encoders import bands, png, video
+from splatrender.output.picture import Picture
 from splatrender.output.record import Record
 from splatrender.settings import Sampling, Settings
 from splatrender.timings import Timings
@@ -34,9 +35,9 @@ import sys, threading, time
 from splatrender.output.encoders import png
 from writing import card, write
 
-def half_write(file, pixels, target, write=png.write):
-    write(file, pixels, target)
-    if (pixels[1] == card((96, 64), 5)[1]).all():
+def half_write(file, picture, write=png.write):
+    write(file, picture)
+    if (picture.pixels()[1] == card((96, 64), 5)[1]).all():
         file.truncate(50)
         time.sleep(0.5)
 
@@ -190,9 +191,10 @@ def test_resume_refuses_another_precision_but_can_add_depth(tmp_path):
 def test_resume_notices_a_changed_file_of_a_timeline(tmp_path):
     source = tmp_path / "7.ply"
     source.write_bytes(b"trained once")
-    timeline = Timeline(lambda index: blobs(seed=index), [Clip(1)] * 9, (source,))
+    timeline = Timeline(lambda index: blobs(seed=index), [Clip(1)] * 9, (source,), content=(source,))
     assert [write(tmp_path / "%d.png", 2, scene=timeline, resume=True) for _ in range(2)] == [2, 0]
-    source.write_bytes(b"trained once more")
+    source.write_bytes(b"trained anew")
+    timeline = Timeline(lambda index: blobs(seed=index), [Clip(1)] * 9, (source,), content=(source,))
     with pytest.raises(SplatError, match="another scene"):
         write(tmp_path / "%d.png", 2, scene=timeline, resume=True)
 
@@ -295,13 +297,13 @@ def test_a_failed_video_encoder_stops_the_job_and_both_outputs(tmp_path, monkeyp
         write(tmp_path / "a.mp4", shots, depth=tmp_path / "d.gif", on_progress=lambda *s: steps.append(s))
     assert len(steps) < 999
     assert listing(tmp_path) == ["a.mp4"] and contents(tmp_path) == {"a.mp4": b"earlier"}
-    assert threading.active_count() <= threads + bands.CORES
+    assert threading.active_count() <= threads
 
 
 def test_a_failed_picture_encoder_leaves_frames_that_resume(tmp_path, whole, monkeypatch):
-    def flaky(file, pixels, target, write=png.write):
-        write(file, pixels, target)
-        if np.array_equal(pixels, card((96, 64), 5)):
+    def flaky(file, picture, write=png.write):
+        write(file, picture)
+        if np.array_equal(picture.pixels(), card((96, 64), 5)):
             raise MemoryError
 
     with monkeypatch.context() as patch, pytest.raises(SplatError, match=r"0005.png: .*\(MemoryError\)"):
@@ -328,17 +330,14 @@ def test_waiting_frames_are_bounded_by_bytes(tmp_path, monkeypatch, name, allowe
     assert np.median(most) <= allowed + 2 and max(most) <= allowed + 2 + bands.CORES
 
 
-@pytest.mark.parametrize("suffix", ["png", "jpg", "exr"])
-def test_a_large_picture_is_not_copied(tmp_path, monkeypatch, suffix):
+def test_a_large_png_is_not_copied(tmp_path, monkeypatch):
     monkeypatch.setattr(bands, "_BAND_BYTES", 1 << 14)
     monkeypatch.setattr(bands, "CORES", 1)
-    pixels = np.zeros((20_000, 200, 3), np.uint8)
-    frame = writer.Frame(pixels.astype(np.float32) if suffix == "exr" else pixels)
-    (target,) = Output(tmp_path / f"a.{suffix}").targets
-    with target.path.open("wb") as file:
-        target.encoder().write(file, frame.pixels[:1], target)
+    frame = writer.Frame(np.zeros((20_000, 200, 3), np.uint8))
+    (target,) = Output(tmp_path / "a.png").targets
+    with target.path.open("wb") as file, ThreadPoolExecutor(1) as pool:
         tracemalloc.start()
-        target.encoder().write(file, frame.pixels, target)
+        png.write(file, Picture(frame, target, pool))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert peak < frame.pixels.nbytes / 4

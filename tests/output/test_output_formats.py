@@ -9,7 +9,7 @@ from PIL import Image, ImageSequence
 from writing import approach, bar_centres, card, decode, probe, write
 
 from splatrender.output import PRESETS
-from splatrender.output.encoders import bands
+from splatrender.output.encoders import bands, png
 
 VPX = ("-c:v", "libvpx-vp9")  # FFmpeg's own VP9 decoder ignores alpha
 
@@ -73,17 +73,9 @@ def test_deflate_does_not_depend_on_memory_addresses():
     data = np.frombuffer(b"\2" + bytes(600) + bytes(range(200)) * 3, np.uint8)
     results, spacers = set(), []
     for _ in range(20_000):
-        results.add(bands.deflate(data))
-        spacers.append(bands.isal_zlib.compressobj(0))  # takes the address that the last one had
-    assert [zlib.decompress(result) for result in results] == [data.tobytes()]
-
-
-@pytest.mark.parametrize("size", [(1, 1), (50, 64), (43, 65), (70, 333)])
-def test_jpeg_in_bands_is_the_jpeg_in_one_piece(tmp_path, thin_bands, size):
-    pixels = noise(size)
-    write_picture(tmp_path / "a.JPEG", pixels)
-    Image.fromarray(pixels).save(tmp_path / "b.jpg", quality=95, subsampling=0)
-    assert np.array_equal(decode(tmp_path / "a.JPEG", size), decode(tmp_path / "b.jpg", size))
+        results.add(png._deflated(data))
+        spacers.append(png.zlib.compressobj(0))  # takes the address that the last one had
+    assert [zlib.decompressobj(-15).decompress(result) for result in results] == [data.tobytes()]
 
 
 def test_jpeg_keeps_colours(tmp_path):

@@ -5,11 +5,11 @@ from typing import BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
-from splatrender.output.target import Target
+from splatrender.output.picture import Picture
 
 
-def write(file: BinaryIO, depth: np.ndarray, target: Target) -> None:
+def write(file: BinaryIO, picture: Picture) -> None:
     # np.save writes through C's stdio, and can lose the error from a disk that fills up.
-    depth = np.ascontiguousarray(depth)
+    depth = np.ascontiguousarray(picture.pixels())
     npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(depth))
     file.write(depth.data)

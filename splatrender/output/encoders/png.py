@@ -8,21 +8,22 @@ from functools import partial
 from typing import BinaryIO
 
 import numpy as np
-from isal.isal_zlib import adler32, crc32
 
-from splatrender.output.encoders.bands import deflate, map_bands
-from splatrender.output.target import Target
+from splatrender.deflate import zlib
+from splatrender.output.encoders.bands import map_bands
+from splatrender.output.picture import Picture
 
 _FILTER_UP = 2
 _ADLER_MODULUS = 65521
 
 
-def write(file: BinaryIO, pixels: np.ndarray, target: Target) -> None:
+def write(file: BinaryIO, picture: Picture) -> None:
+    pixels = picture.pixels()
     height, width, channels = pixels.shape
     header = struct.pack(">2I5B", width, height, 8 * pixels.itemsize, 6 if channels == 4 else 2, 0, 0, 0)
     file.write(b"\x89PNG\r\n\x1a\n" + _chunk(b"IHDR", header))
     checksum = 1
-    for chunk, band_checksum, length in map_bands(partial(_band, pixels), pixels):
+    for chunk, band_checksum, length in map_bands(picture.pool, partial(_band, pixels), pixels):
         file.write(chunk)
         checksum = _joined_adler(checksum, band_checksum, length)
     last_block = b"\x03\x00"  # an empty one, which ends the stream that the bands left open
@@ -39,8 +40,17 @@ def _band(pixels: np.ndarray, rows: slice) -> tuple[bytes, int, int]:
     filtered[:first, 1:] = lines[:first]
     np.subtract(lines[1:], lines[:-1], out=filtered[first:, 1:])
     zlib_header = b"\x78\x01" * first
-    chunk = _chunk(b"IDAT", zlib_header + deflate(filtered.ravel(), part=True))
-    return chunk, adler32(filtered.data), filtered.size
+    chunk = _chunk(b"IDAT", zlib_header + _deflated(filtered.ravel()))
+    return chunk, zlib.adler32(filtered.data), filtered.size
+
+
+def _deflated(data: np.ndarray) -> bytes:
+    """A part of a deflate stream, which other parts can follow."""
+    compressor = zlib.compressobj(2, wbits=-15)
+    # ISA-L's fast loop hashes a memory address when it meets a stream's first byte, and about one stream
+    # in ten thousand then comes out differently. Flushing that byte alone keeps files the same on every run.
+    head = compressor.compress(data[:1].data) + compressor.flush(zlib.Z_SYNC_FLUSH)
+    return b"".join((head, compressor.compress(data[1:].data), compressor.flush(zlib.Z_SYNC_FLUSH)))
 
 
 def _joined_adler(first: int, second: int, second_length: int) -> int:
@@ -52,4 +62,5 @@ def _joined_adler(first: int, second: int, second_length: int) -> int:
 
 
 def _chunk(name: bytes, data: bytes) -> bytes:
-    return b"".join((struct.pack(">I", len(data)), name, data, struct.pack(">I", crc32(data, crc32(name)))))
+    checksum = zlib.crc32(data, zlib.crc32(name))
+    return b"".join((struct.pack(">I", len(data)), name, data, struct.pack(">I", checksum)))

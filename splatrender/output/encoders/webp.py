@@ -11,6 +11,7 @@ import imageio.v3 as iio
 import numpy as np
 
 from splatrender.output.encoders.animation import Flipbook
+from splatrender.output.picture import Picture
 from splatrender.output.target import Target
 
 _ANIMATED, _HAS_ALPHA = 0x02, 0x10
@@ -18,8 +19,9 @@ _NO_BLENDING = 0x02  # a frame replaces the one before, even where it is transpa
 _RIFF_HEADER_BYTES, _VP8X_BYTES = 12, 18
 
 
-def write(file: BinaryIO, pixels: np.ndarray, target: Target) -> None:
-    file.write(_encoded(pixels, lossless=True, exact=True, quality=0, method=0))  # both mean effort here
+def write(file: BinaryIO, picture: Picture) -> None:
+    # Without loss, `quality` and `method` only set the effort.
+    file.write(_encoded(picture.pixels(), lossless=True, exact=True, quality=0, method=0))
 
 
 class Encoder(Flipbook):
