@@ -1,4 +1,4 @@
-"""Cameras in motion: orbits, sways and smooth flights. Each frame is worked out when it is asked for."""
+"""Cameras in motion: orbits, sways and smooth flights. Each frame is computed on demand."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -12,13 +12,13 @@ from splatrender.model.pose import axis_and_angle, matrix_from_quaternion, quate
 
 T = TypeVar("T")
 
-Path = Callable[[int], Camera]  # from a frame's number to its camera
+CameraPath = Callable[[int], Camera]  # from a frame's number to its camera
 
 LARGEST_STEP = math.radians(50)  # views that differ by more are separate shots
 
 
-class Computed(Sequence[T]):
-    """A sequence that takes no memory, however long it is."""
+class LazySequence(Sequence[T]):
+    """A sequence whose items are computed when they are asked for."""
 
     def __init__(self, indices: range, item: Callable[[int], T]) -> None:
         self._indices, self._item = indices, item
@@ -32,14 +32,14 @@ class Computed(Sequence[T]):
     @overload
     def __getitem__(self, index: int) -> T: ...
     @overload
-    def __getitem__(self, index: slice) -> "Computed[T]": ...
-    def __getitem__(self, index: int | slice) -> "T | Computed[T]":
+    def __getitem__(self, index: slice) -> "LazySequence[T]": ...
+    def __getitem__(self, index: int | slice) -> "T | LazySequence[T]":
         if isinstance(index, slice):
-            return Computed(self._indices[index], self._item)
+            return LazySequence(self._indices[index], self._item)
         return self._item(self._indices[index])
 
 
-def orbit(start: Camera, target: np.ndarray, up: np.ndarray, sweep_degrees: float, frames: int) -> Path:
+def orbit(start: Camera, target: np.ndarray, up: np.ndarray, sweep_degrees: float, frames: int) -> CameraPath:
     """A loop about the line through `target` along `up`: all the way round, or there and back."""
     arm, axis, sweep = start.position - target, unit(up), math.radians(sweep_degrees)
 
@@ -67,7 +67,7 @@ def hermite(ends: np.ndarray, tangents: np.ndarray, along: float) -> np.ndarray:
     return eased + along * rest * (rest * tangents[0] - along * tangents[1])
 
 
-def flight(views: Sequence[Camera], frames: int) -> Path:
+def flight(views: Sequence[Camera], frames: int) -> CameraPath:
     """A Catmull-Rom spline from the first view to the last, taking equally long from each to the next."""
     last = len(views) - 1
 
@@ -96,7 +96,7 @@ def flight(views: Sequence[Camera], frames: int) -> Path:
 
 
 def _tangents(keys: np.ndarray, at_start: bool, at_end: bool) -> np.ndarray:
-    """For the middle two of four keys. A short step beside a long one limits them, or it would overshoot."""
+    """For the middle two of four keys. They are limited beside a short step, to avoid overshoot."""
     steps = np.diff(keys, axis=0)
     steps = steps[[1 if at_start else 0, 1, 1 if at_end else 2]]
     tangents, lengths = (steps[:-1] + steps[1:]) / 2, np.linalg.norm(steps, axis=1)
@@ -115,19 +115,19 @@ def _lens_between(first: Camera, second: Camera, along: float) -> Camera:
     )
 
 
-def onward(path: Path, frames: int, frame: int) -> Camera:
-    """The camera one frame later on a path without cuts. After the last frame it carries on as it came."""
-    return path(frame + 1) if frame + 1 < frames else _carried_on(path(max(frame - 1, 0)), path(frame))
+def next_on_path(path: CameraPath, frames: int, frame: int) -> Camera:
+    """The camera one frame later on a path without cuts. Past the last frame, it is extrapolated."""
+    return path(frame + 1) if frame + 1 < frames else _extrapolated(path(max(frame - 1, 0)), path(frame))
 
 
-def ahead(views: Sequence[Camera], index: int) -> Camera:
-    """The camera one frame later in a list of views. Before a cut it carries on as it came."""
+def next_view(views: Sequence[Camera], index: int) -> Camera:
+    """The camera one frame later in a list of views. Before a cut, it is extrapolated."""
     if not _cut_after(views, index):
         return views[index + 1]
-    return views[index] if _cut_after(views, index - 1) else _carried_on(views[index - 1], views[index])
+    return views[index] if _cut_after(views, index - 1) else _extrapolated(views[index - 1], views[index])
 
 
-def _carried_on(before: Camera, camera: Camera) -> Camera:
+def _extrapolated(before: Camera, camera: Camera) -> Camera:
     rotation = turn(*axis_and_angle(camera.world_from_camera @ before.world_from_camera.T))
     position = camera.position + rotation @ (camera.position - before.position)
     return camera.unchecked_replace(position=position, world_from_camera=rotation @ camera.world_from_camera)

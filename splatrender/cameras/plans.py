@@ -13,15 +13,15 @@ from splatrender.cameras import paths, views
 from splatrender.cameras.framing import Turn, frame
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.training import cameras_beside, lacks_dataparser
-from splatrender.cameras.paths import Computed
+from splatrender.cameras.paths import LazySequence
 from splatrender.cameras.readers import read_cameras
 from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.cameras.viewpoint import Viewpoint
 from splatrender.errors import UsageError
 from splatrender.model.camera import Camera, Size, default_size
-from splatrender.model.scene import Clip, Scene
+from splatrender.model.drawable import Drawable
+from splatrender.model.scene import Clip
 from splatrender.model.shot import Shot
-from splatrender.model.timeline import Timeline
 
 Time = float | tuple[float, float] | None  # the default, frozen, or from A up to B
 
@@ -37,10 +37,10 @@ class Plan:
     sources: tuple[Path, ...]  # the camera files that were read
 
 
-def plan_still(scene: Scene | Timeline, viewpoint: Viewpoint, *, time: Time = None) -> Plan:
+def plan_still(scene: Drawable, viewpoint: Viewpoint, *, time: Time = None) -> Plan:
     """One shot. Motion blur covers a frame of the scene's clip."""
     if isinstance(time, tuple):
-        raise UsageError("one picture has one time; give --time T, or use animate for a range")
+        raise UsageError("one picture has one time; give one `time`, or use animate for a range")
     planner = _Planner(scene, viewpoint, time)
     file = planner.file
     step = planner.clip.end / planner.clip.frames if scene.dynamic else 0.0
@@ -49,7 +49,7 @@ def plan_still(scene: Scene | Timeline, viewpoint: Viewpoint, *, time: Time = No
         now = time or 0.0
         return planner.plan([Shot(camera, now, Shot(camera, now + step))])
     if viewpoint.view is None and len(file.shots) > 1:
-        planner.note(f"{file.sources[0]} has {len(file.shots):,} views; this is the first (see --view)")
+        planner.note(f"{file.sources[0]} has {len(file.shots):,} views; this is the first (see `view`)")
     shot = file.shots[views.pick(file, viewpoint.view or 0)]
     now = shot.time if time is None else time
     later = shot.following or Shot(shot.camera, shot.time + step)
@@ -58,7 +58,7 @@ def plan_still(scene: Scene | Timeline, viewpoint: Viewpoint, *, time: Time = No
 
 
 def plan_turntable(
-    scene: Scene | Timeline,
+    scene: Drawable,
     viewpoint: Viewpoint,
     *,
     frames: int | None = None,
@@ -72,7 +72,7 @@ def plan_turntable(
     if elevation is not None:
         viewpoint = replace(viewpoint, elevation=elevation)
     if sweep is not None and not (abs(sweep) < 360 or sweep % 360 == 0):
-        raise UsageError(f"--sweep {sweep:g} cannot loop; give under 360 to sway, or whole turns such as 720")
+        raise UsageError(f"`sweep` {sweep:g} cannot loop; give under 360 to sway, or whole turns such as 720")
     planner = _Planner(scene, viewpoint, time, even)
     start, placed, sweep = planner.framed(Turn(viewpoint.elevation, sweep))
     path = paths.orbit(start, np.array(placed.target), np.array(placed.up), sweep, frames)
@@ -80,7 +80,7 @@ def plan_turntable(
 
 
 def plan_animation(
-    scene: Scene | Timeline,
+    scene: Drawable,
     viewpoint: Viewpoint,
     *,
     frames: int | None = None,
@@ -97,8 +97,8 @@ def plan_animation(
         return planner.plan(planner.through_views(file, frames, one_size), file.fps)
     first, last = planner.span
     if first == last or not scene.dynamic:
-        cause = "--time is frozen" if scene.dynamic else "the scene is static"
-        remedy = "drop --view" if file else "give --cameras FILE"
+        cause = "`time` is frozen" if scene.dynamic else "the scene is static"
+        remedy = "drop `view`" if file else "give `cameras`"
         raise UsageError(
             f"nothing moves: {cause} and the camera is fixed; {remedy}, or use turntable or render"
         )
@@ -117,7 +117,7 @@ def plan_animation(
 class _Planner:
     """What the three plans share: the scene's subject and clip, the camera file, and the notes so far."""
 
-    def __init__(self, scene: Scene | Timeline, viewpoint: Viewpoint, time: Time, even: bool = False) -> None:
+    def __init__(self, scene: Drawable, viewpoint: Viewpoint, time: Time, even: bool = False) -> None:
         self.scene, self.viewpoint, self.time, self.even = scene, viewpoint, time, even
         self.clip = scene.clip or Clip()
         self.subject = Subject(scene)
@@ -127,7 +127,7 @@ class _Planner:
         if self.file:
             self.note(*self.file.notes)
             if lacks_dataparser(self.file, self.subject):
-                self.note("nerfstudio moved this scene's world; if the views miss it, add --dataparser")
+                self.note("nerfstudio moved this scene's world; if the views miss it, add `dataparser`")
 
     def note(self, *lines: str) -> None:
         self.notes |= dict.fromkeys(lines)
@@ -154,12 +154,12 @@ class _Planner:
     def adapted(self, camera: Camera, size: Size | None = None) -> Camera:
         assert self.file
         if self.viewpoint.up:
-            self.note("--up changes nothing: each view of a camera file has its own")
+            self.note("`up` changes nothing: each view of a camera file has its own")
         size = size or self._evened(views.own_size(camera, self.viewpoint))
         return views.adapted(camera, self.file, self.viewpoint, self.subject, size)
 
     def clock(self, frames: int) -> Callable[[int], float]:
-        """From a frame's number to its time. It runs on past the last frame, so that no blur wraps."""
+        """From a frame's number to its time. It continues past the last frame, for motion blur."""
         first, last = self.span
         return lambda frame: first + (last - first) * frame / frames
 
@@ -167,20 +167,22 @@ class _Planner:
         count = len(file.shots)
         frames = frames or count
         size = self.adapted(file.shots[0].camera).size if one_size or frames != count else None
-        cameras = Computed(range(count), lru_cache(8)(lambda i: self.adapted(file.shots[i].camera, size)))
+        cameras = LazySequence(range(count), lru_cache(8)(lambda i: self.adapted(file.shots[i].camera, size)))
         own_times = file.timed and self.time is None
         clock = _timed(file.shots, frames) if own_times else self.clock(frames)
         if frames != count:
             flight = lru_cache(4)(paths.flight(cameras, frames))
-            return _shots(frames, flight, clock, lambda frame: paths.onward(flight, frames, frame))
+            return _shots(frames, flight, clock, lambda frame: paths.next_on_path(flight, frames, frame))
 
         def shot(index: int) -> Shot:
             saved = file.shots[index].following
-            later = self.adapted(saved.camera, size) if saved else paths.ahead(cameras, index)
+            later = self.adapted(saved.camera, size) if saved else paths.next_view(cameras, index)
             then = saved.time if saved and own_times else clock(index + 1)
             return Shot(cameras[index], clock(index), Shot(later, then))
 
-        return Computed(range(count), lru_cache(1024)(shot))  # a job looks through its shots several times
+        return LazySequence(
+            range(count), lru_cache(1024)(shot)
+        )  # a job looks through its shots several times
 
     def _given_file(self) -> CameraFile | None:
         asked = self.viewpoint
@@ -190,9 +192,7 @@ class _Planner:
             return None
         beside = self._beside()
         if beside is None:
-            raise UsageError(
-                "--view picks from a camera file, and none lies beside the scene; add --cameras FILE"
-            )
+            raise UsageError("`view` picks from a camera file, and none lies beside the scene; add `cameras`")
         return beside
 
     def _beside(self) -> CameraFile | None:
@@ -207,11 +207,11 @@ class _Planner:
             return 0.0, self.clip.end if self.scene.dynamic else 0.0
         first, last = self.time if isinstance(self.time, tuple) else (self.time, self.time)
         if not (abs(first) < 1e9 and abs(last) < 1e9):
-            raise UsageError("--time must be finite numbers; a clip runs from 0 to 1")
+            raise UsageError("`time` must be finite numbers; a clip runs from 0 to 1")
         if not self.scene.dynamic:
-            self.note("--time changes nothing: the scene is static")
+            self.note("`time` changes nothing: the scene is static")
         elif min(first, last) < 0 or max(first, last) > max(1, self.clip.end):
-            self.note("--time reaches outside the clip, which runs from 0 to 1")
+            self.note("`time` reaches outside the clip, which runs from 0 to 1")
         return first, last
 
     def _evened(self, size: Size) -> Size:
@@ -222,7 +222,7 @@ class _Planner:
 
 
 def _shots(
-    frames: int, path: paths.Path, clock: Callable[[int], float], later: paths.Path | None = None
+    frames: int, path: paths.CameraPath, clock: Callable[[int], float], later: paths.CameraPath | None = None
 ) -> Sequence[Shot]:
     path = lru_cache(2)(path)
 
@@ -231,7 +231,7 @@ def _shots(
             path(frame), clock(frame), Shot(later(frame) if later else path(frame + 1), clock(frame + 1))
         )
 
-    return Computed(range(frames), shot)
+    return LazySequence(range(frames), shot)
 
 
 def _timed(shots: Sequence[Shot], frames: int) -> Callable[[int], float]:
@@ -251,6 +251,6 @@ def _timed(shots: Sequence[Shot], frames: int) -> Callable[[int], float]:
 def _checked_frames(frames: int) -> int:
     if not 1 <= frames <= limits.MAX_FRAMES:
         raise UsageError(
-            f"{frames:,} frames are outside the limits; give --frames from 1 to {limits.MAX_FRAMES:,}"
+            f"{frames:,} frames are outside the limits; give `frames` from 1 to {limits.MAX_FRAMES:,}"
         )
     return frames

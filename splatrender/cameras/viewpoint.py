@@ -33,22 +33,22 @@ class Viewpoint:
 
     def __post_init__(self) -> None:
         if (self.eye is not None or self.target is not None) and (self.cameras or self.view is not None):
-            other = "--cameras" if self.cameras else "--view"
+            other = "`cameras`" if self.cameras else "`view`"
             raise UsageError(
-                f"--eye and --target place a camera by hand, and {other} takes one from a file; "
-                "drop them and pick a view with --view, or drop " + other
+                f"`eye` and `target` place a camera by hand, and {other} takes one from a file; "
+                "drop them and pick a view with `view`, or drop " + other
             )
         if self.dataparser and not self.cameras:
-            raise UsageError("--dataparser moves the poses of a camera file; give that file as --cameras")
+            raise UsageError("`dataparser` moves the poses of a camera file; give that file as `cameras`")
         for name in ("eye", "target", "up"):
             if (value := getattr(self, name)) is not None:
-                vars(self)[name] = tuple(vector(f"--{name}", value).tolist())
+                vars(self)[name] = tuple(vector(f"`{name}`", value).tolist())
         if self.up is not None and not any(self.up):
-            raise UsageError("--up is 0,0,0; give a direction, such as -y or 0,-1,0")
+            raise UsageError("`up` is 0,0,0; give a direction, such as -y or 0,-1,0")
         if self.size is not None:
             check_size(self.size)
         check_fov(self.fov, self.projection or "perspective")
-        check_distance("--near", self.near)
+        check_distance("`near`", self.near)
         if self.azimuth is not None and not math.isfinite(self.azimuth):
             raise UsageError(f"`azimuth` is an angle in degrees, not {self.azimuth:g}")
         if self.elevation is not None and not -90 <= self.elevation <= 90:

@@ -29,7 +29,7 @@ def pick(file: CameraFile, view: str | int) -> int:
         return alike[0]
     by_name = f" or a name such as {names[alike[0] if alike else 0]!r}" if names else ""
     problem = f"{len(alike)} views are called {wanted!r}" if alike else f"there is no view {wanted!r}"
-    raise UsageError(f"{file.sources[0]}: {problem}; give --view an index from 0 to {count - 1}{by_name}")
+    raise UsageError(f"{file.sources[0]}: {problem}; give `view` an index from 0 to {count - 1}{by_name}")
 
 
 def near_plane(file: CameraFile, camera: Camera, subject: Subject) -> float:

@@ -190,7 +190,7 @@ ENTRY = EXAMPLES["inria"]["cameras.json"][0]
         ("a.json", '[\n{"fx": 1,}]', "line 2, column 10: not valid JSON"),
         ("a.json", "[" * 100_000, "nesting"),
         ("a.json", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        ("a.json", {"transform": [], "scale": 1}, "--dataparser"),
+        ("a.json", {"transform": [], "scale": 1}, "`dataparser`"),
         ("a.json", {"means": {}}, "no cameras that we know"),
         ("a.ply", "ply\n", "not a camera file"),
         ("a.json", [ENTRY, ENTRY | {"fy": None}], 'camera 1: "fy" is missing'),

@@ -69,7 +69,7 @@ def _read(path: Path) -> CameraFile:
         return llff.read(path)
     if colmap.recognises(path):
         return colmap.read(path)
-    # Past white space, and the marks and zeros of whichever Unicode encoding it has.
+    # Skip white space, a byte order mark, and the zero bytes of UTF-16.
     start = head.lstrip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff")[:1]
     if not head:
         raise SplatError("is empty; export it again")
@@ -83,5 +83,5 @@ def _read(path: Path) -> CameraFile:
         if key in keys:
             return reader(document, path)
     if "transform" in keys:
-        raise SplatError("holds no cameras; give it as --dataparser, with the capture's poses as --cameras")
+        raise SplatError("holds no cameras; give it as `dataparser`, with the capture's poses as `cameras`")
     raise SplatError(f"holds no cameras that we know; {KNOWN}")

@@ -36,7 +36,7 @@ def read(document: dict, path: Path) -> CameraFile:
     shots = each(top.get("camera_path"), "frame", shot)
     notes = [f"{kind} is a stereo lens, drawn here for one eye"] if kind in STEREO else []
     if "crop" in top:
-        notes.append("the path's crop is not applied; use --crop-box")
+        notes.append("the path's crop is not applied; use `crop_box`")
     return CameraFile(
         shots,
         "camera_path.json",

@@ -19,12 +19,12 @@ def applied(file: CameraFile, path: Path) -> CameraFile:
     with located(path):
         document = load_json(path)
         if not isinstance(document, dict) or "transform" not in document:
-            raise SplatError(f'has no "transform"; --dataparser takes the {FILE_NAME} of a nerfstudio run')
+            raise SplatError(f'has no "transform"; `dataparser` takes the {FILE_NAME} of a nerfstudio run')
         fields = Fields(document)
         scale, transform = fields.positive("scale"), fields.matrix("transform")
         file = replace(file, sources=(*file.sources, path))
         if file.original_from_world is None:
-            note = f"--dataparser is not applied: {file.format} is already in its model's world"
+            note = f"`dataparser` is not applied: {file.format} is already in its model's world"
             return replace(file, notes=(*file.notes, note))
         model_from_world = scale * (transform @ file.original_from_world)[:3]
         shots = [Shot(_moved(shot.camera, model_from_world), shot.time) for shot in file.shots]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from splatrender.cameras.paths import Computed, hermite
+from splatrender.cameras.paths import LazySequence, hermite
 from splatrender.cameras.readers.camera_file import CameraFile, Fields, check_frame_count, each, located
 from splatrender.errors import SplatError
 from splatrender.model.camera import DEFAULT_UP, Camera, centre, check_fov, default_size
@@ -55,13 +55,13 @@ def _shot(position: np.ndarray, target: np.ndarray, fov_degrees: float) -> Shot:
             position=position * FILE_FROM_VIEWER,
             world_from_camera=axes_along(offset, np.array(DEFAULT_UP)),
             focal=(focal, focal),
-            # When flying, the editor keeps its target a hair in front of the camera.
+            # When flying, the editor keeps its target very close in front of the camera.
             focus=distance if distance > 1e-3 else None,
         )
     )
 
 
-def _animation(track: Fields) -> Computed[Shot]:
+def _animation(track: Fields) -> LazySequence[Shot]:
     rate, keyframes = track.positive("frameRate", 30.0), track.section("keyframes")
     frames = keyframes.numbers("times") * (1 if "frameRate" in track else rate)
     values, count = keyframes.section("values"), len(frames)
@@ -91,4 +91,4 @@ def _animation(track: Fields) -> Computed[Shot]:
         pose = hermite(keys[key : key + 2], span * tangents[key : key + 2], (frame - frames[key]) / span)
         return _shot(pose[:3], pose[3:6], min(max(pose[6], 0.01), 179))
 
-    return Computed(range(2 * outward if track.text("loopMode") == "pingpong" else outward), shot)
+    return LazySequence(range(2 * outward if track.text("loopMode") == "pingpong" else outward), shot)
