@@ -227,6 +227,8 @@ def _conform(owner: Scene | Motion, row_shapes: dict[str, tuple[int, ...]]) -> N
         if name == "labels":
             if values.dtype.kind == "f":
                 raise UsageError(f"`labels` must be integers, not {values.dtype}")
+        elif name == "colours" and values.dtype.kind in "iu" and values.max(initial=0) > 1:
+            raise UsageError("`colours` run from 0 to 1; divide 8-bit colours by 255")
         elif values.dtype.kind != "f" or (isinstance(given, list | tuple) and name != "means"):
             values = values.astype(np.float32)
         if (values.shape[1:], wanted) in (((1,), ()), ((), (-1,))) and values.ndim:

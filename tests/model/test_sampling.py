@@ -6,7 +6,7 @@ from filming import pixels, ring
 
 from splatrender.errors import UsageError
 from splatrender.model.checksum import checksum
-from splatrender.model.sampling import count, from_flags, samples
+from splatrender.model.sampling import ORDER_CONE, count, from_flags, samples
 from splatrender.model.shot import Shot
 from splatrender.settings import Sampling
 
@@ -102,3 +102,36 @@ def test_flags_choose_the_counts(flags, total, grid):
 def test_bad_flags_are_refused(flags):
     with pytest.raises(UsageError):
         from_flags(**flags)
+
+
+def test_a_cameras_own_aperture_wins_and_gets_lens_samples():
+    shot = Shot(FIRST.unchecked_replace(aperture=0.4))
+    assert count(from_flags([shot])) == 64
+    own, given = samples(shot, Sampling(8, aperture=9)), samples(Shot(FIRST), Sampling(8, aperture=0.4))
+    assert [sample.lens_offset for sample in own] == [sample.lens_offset for sample in given]
+
+
+def test_a_smooth_order_varies_nothing_but_the_order():
+    found = samples(SHOT, Sampling(smooth_order=True))
+    tilts = np.array([sample.order_tilt for sample in found])
+    assert len(found) == 16
+    assert not shifts(found).any()
+    assert abs(tilts.mean(axis=0)).max() < 1e-12
+    assert np.cov(tilts.T, bias=True) == pytest.approx(np.eye(2) * np.tan(ORDER_CONE) ** 2 / 4)
+
+
+@pytest.mark.parametrize(
+    ("shots", "flags", "smooth", "total"),
+    [
+        ([SHOT, SHOT], {"quality": "good"}, True, 16),
+        ([SHOT, SHOT], {"quality": "best", "shutter": 0.5}, True, 128),
+        ([SHOT, SHOT], {"quality": "good", "smooth_order": False}, False, 4),
+        ([SHOT, SHOT], {"quality": "draft"}, False, 1),
+        ([Shot(FIRST, 0, Shot(FIRST, 1))] * 2, {"quality": "good"}, False, 4),
+        ([SHOT], {"quality": "good"}, False, 4),
+        ([SHOT], {"smooth_order": True}, True, 16),
+    ],
+)
+def test_good_and_best_smooth_the_order_of_a_moving_camera(shots, flags, smooth, total):
+    sampling = from_flags(shots, **flags)
+    assert (sampling.smooth_order, count(sampling)) == (smooth, total)
