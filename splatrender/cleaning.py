@@ -18,6 +18,8 @@ class Cleaning:
     min_opacity: float = 0.0
     max_scale: float | None = None  # of the longest axis's standard deviation
     sh_degree: int | None = None
+    # A box at any angle: the rows of the 3x4 matrix that takes it to the cube from -1 to 1.
+    oriented_box: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         box, sphere = self.crop_box, self.crop_sphere
@@ -25,6 +27,10 @@ class Cleaning:
             raise UsageError("`crop_box` takes X0,Y0,Z0,X1,Y1,Z1: two corners that differ on every axis")
         if sphere is not None and not (len(sphere) == 4 and all(map(isfinite, sphere)) and sphere[3] > 0):
             raise UsageError("`crop_sphere` takes X,Y,Z,RADIUS, with a radius above 0")
+        if self.oriented_box is not None and not (
+            len(self.oriented_box) == 12 and all(map(isfinite, self.oriented_box))
+        ):
+            raise UsageError("`oriented_box` takes the 12 finite numbers of a 3x4 matrix")
         if not 0 <= self.min_opacity <= 1:
             raise UsageError(f"`min_opacity` is {self.min_opacity}; give a value from 0 to 1")
         if self.max_scale is not None and not self.max_scale > 0:
@@ -43,6 +49,9 @@ class Cleaning:
             kept &= ((low <= places) & (places <= high)).all(axis=1)
         if self.crop_sphere is not None:
             kept &= np.linalg.norm(_places(scene) - self.crop_sphere[:3], axis=1) <= self.crop_sphere[3]
+        if self.oriented_box is not None:
+            box_from_world = np.reshape(self.oriented_box, (3, 4))
+            kept &= (abs(_places(scene) @ box_from_world[:, :3].T + box_from_world[:, 3]) <= 1).all(axis=1)
         return kept
 
     def cut_sh(self, scene: Scene) -> Scene:

@@ -1,16 +1,15 @@
 """Read scene files. `table.py` lists the formats."""
 
-from dataclasses import replace
-from os import PathLike, fspath
+from os import PathLike
+from typing import Any
 
 from splatrender.cleaning import Cleaning
-from splatrender.errors import SplatError
-from splatrender.formats.discovery import find
-from splatrender.formats.loading import load_scene, load_timeline
-from splatrender.formats.reader import Options, reading
-from splatrender.model.scene import Scene
-from splatrender.model.timeline import Timeline
-from splatrender.settings import DecoderForm
+from splatrender.formats.discovery import each_scene, scene_name
+from splatrender.formats.reader import Options
+from splatrender.formats.scene_source import SceneSource, resolve_scene
+from splatrender.settings import DecoderForm, Kernel
+
+__all__ = ["SceneSource", "each_scene", "load", "resolve", "scene_name"]
 
 
 def load(
@@ -21,21 +20,20 @@ def load(
     low_pass: float | None = None,
     decoder: DecoderForm | None = None,
     duration: int | None = None,
+    lod: int | None = None,
+    kernel: Kernel | None = None,
     cleaning: Cleaning = Cleaning(),  # noqa: B008 (it is frozen)
-) -> Scene | Timeline:
-    """The scene in a file or a training folder, or `"demo"`. A folder or glob of several is a timeline.
+) -> Any:
+    """The `Scene` in a file or a training folder, or `"demo"`. Numbered frames give a `Timeline`.
 
     The options override what a file says. `spz_axes` is where an SPZ's +X, +Y and +Z point, such as "RUB";
-    `decoder` is the form of an STG Full model's network; `duration` is a clip's length in frames.
+    `decoder` is the form of an STG Full model's network; `duration` is a clip's length in frames; `lod` is a
+    streamed SOG's level of detail, from 0 for the finest; `kernel` is how its trainer drew a splat.
     """
-    options = Options(spz_axes, antialias, low_pass, decoder, duration)
-    with reading(fspath(path) or '""'):
-        paths = find(path)
-    if len(paths) > 1:
-        return load_timeline(paths, options, cleaning)
-    scene = load_scene(paths[0], options, cleaning)
-    if len(scene) == 0:
-        if scene.rows is not None and replace(cleaning, sh_degree=None) != Cleaning():
-            raise SplatError(f"{paths[0]}: the crop, opacity and scale options leave no splats; loosen them")
-        raise SplatError(f"{paths[0]}: it holds no splats that can be drawn; export it again")
-    return scene
+    options = Options(spz_axes, antialias, low_pass, decoder, duration, lod, kernel, cleaning)
+    return resolve_scene(path, options).load()
+
+
+def resolve(path: str | PathLike[str], **options: Any) -> SceneSource:
+    """The first half of `load`, with the same options: it chooses the files, to be loaded anywhere."""
+    return resolve_scene(path, Options(**options))

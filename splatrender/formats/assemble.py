@@ -1,9 +1,11 @@
 """Decode a file's rows into one scene, in blocks that fit the cache, on every core."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
+from itertools import accumulate
 from math import ceil
 from typing import TypeVar
 
@@ -16,76 +18,111 @@ from splatrender.model.scene import Motion, Scene
 BLOCK_ROWS = 16_384
 THREADS = min(8, os.cpu_count() or 1)  # each holds a few blocks, and all share the interpreter's lock
 _STILL = ("means", "scales", "rotations", "opacities", "colours", "sh")
+_KEPT, _CLEANED, _UNSOUND, _PADDING = range(4)  # what becomes of a row
+_DROPPED = {
+    _UNSOUND: "splats that hold NaN or a meaningless infinity",
+    _PADDING: "rows that are all zeros, and only pad the file",
+}
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Arrays = dict[str, np.ndarray]
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int = THREADS) -> list[Result]:
     """`work` on each item, in order. An error or Ctrl-C abandons the items that have not begun."""
     items = list(items)
-    if len(items) <= 1:
+    if min(len(items), threads) <= 1:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(THREADS, "load") as pool:
+    with ThreadPoolExecutor(threads, "load") as pool:
         return list(pool.map(work, items))
 
 
-def assemble(rows: Rows, cleaning: Cleaning) -> Scene:
-    """The rows that are sound and that `cleaning` keeps. Memory peaks at the finished arrays."""
-    empty = cleaning.cut_sh(rows.decode(slice(0, 0)))
-    arrays = {name: _allocate(name, array, rows.count) for name, array in _arrays(empty).items()}
-    kept = np.empty(rows.count, bool)
+def assemble(parts: Sequence[Rows], cleaning: Cleaning) -> Scene:
+    """The rows that are sound and that `cleaning` keeps. Memory peaks at the finished arrays.
 
-    def fill(start: int) -> int:
-        span = slice(start, min(start + BLOCK_ROWS, rows.count))
+    The first part says how the scene is drawn. Parts of a lower SH degree are padded with zeros.
+    """
+    blanks = [cleaning.cut_sh(part.blank()) for part in parts]
+    blank = replace(blanks[0], sh=max(blanks, key=lambda each: each.sh_degree).sh)
+    *offsets, count = accumulate((part.count for part in parts), initial=0)
+    arrays = {name: _allocate(name, array, count) for name, array in _arrays(blank).items()}
+    fates = np.empty(count, np.uint8)
+    threads = ceil(THREADS / len(parts))
+
+    def fill_block(part: Rows, offset: int, start: int) -> None:
+        stop = min(start + BLOCK_ROWS, part.count)
+        span = slice(offset + start, offset + stop)
         with np.errstate(all="ignore"):
-            block = cleaning.cut_sh(rows.decode(span))
-            sound = np.ones(len(block), bool)
-            for name, values in _arrays(block).items():
-                _store(name, values, arrays[name][span], sound)
-            kept[span] = sound & cleaning.keeps(block)
-        return len(sound) - int(np.count_nonzero(sound))
+            block = cleaning.cut_sh(part.decode(slice(start, stop)))
+            fates[span] = ~cleaning.keeps(block)
+            fates[span][_padding(block)] = _PADDING
+            _store(_arrays(block), {name: array[span] for name, array in arrays.items()}, fates[span])
 
-    # Blocks that run together lie far apart, so that threads do not queue for the same fresh huge page.
-    starts = range(0, rows.count, BLOCK_ROWS)
-    stretch = ceil(len(starts) / THREADS)
-    unsound = sum(in_threads(fill, (start for first in range(stretch) for start in starts[first::stretch])))
-    kept_rows = None if kept.all() else np.flatnonzero(kept)
-    if kept_rows is not None:
-        in_threads(lambda array: _compact(array, kept_rows), arrays.values())
-    note = f"dropped {unsound:,} of {rows.count:,} splats that hold NaN or a meaningless infinity"
+    def fill_part(index: int) -> None:
+        # Blocks that run together lie far apart, so that threads do not queue for the same fresh huge page.
+        starts = range(0, parts[index].count, BLOCK_ROWS)
+        stretch = ceil(len(starts) / threads)
+        spread = (start for first in range(stretch) for start in starts[first::stretch])
+        with parts[index].unpacked():
+            in_threads(partial(fill_block, parts[index], offsets[index]), spread, threads)
+
+    in_threads(fill_part, range(len(parts)))
+    notes = list(dict.fromkeys(note for each in blanks for note in each.notes))
+    rows = None
+    if fates.any():
+        rows = np.flatnonzero(fates == _KEPT)
+        in_threads(lambda array: _compact(array, rows), arrays.values())
+        dropped = {why: np.count_nonzero(fates == fate) for fate, why in _DROPPED.items()}
+        notes += [f"dropped {many:,} of {count:,} {why}" for why, many in dropped.items() if many]
     return replace(
-        empty,
+        blank,
         **{name: arrays.pop(name, None) for name in _STILL},  # type: ignore[arg-type]
         motion=Motion(**arrays) if arrays else None,
-        rows=kept_rows,
-        notes=(*empty.notes, note) if unsound else empty.notes,
+        rows=rows,
+        notes=tuple(notes),
     )
 
 
-def _arrays(scene: Scene) -> dict[str, np.ndarray]:
+def _arrays(scene: Scene) -> Arrays:
     still = {name: getattr(scene, name) for name in _STILL if getattr(scene, name) is not None}
     return still | (vars(scene.motion) if scene.motion else {})
 
 
 def _allocate(name: str, like: np.ndarray, count: int) -> np.ndarray:
-    dtype = {"means": like.dtype, "sh": np.dtype(np.float16)}.get(name, np.dtype(np.float32))
-    return np.empty((count, *like.shape[1:]), dtype)
-
-
-def _store(name: str, values: np.ndarray, into: np.ndarray, sound: np.ndarray) -> None:
-    """Copy `values`, and clear `sound` for each row that cannot be drawn."""
-    if values.dtype == into.dtype == np.float16:  # only a palette comes as float16, and that is finite
-        into[...] = values
-        return
+    shape = (count, *like.shape[1:])
     if name == "sh":
-        good = np.isfinite(values)
-        into[...] = to_half(values)
-    else:
-        into[...] = values
-        good = ~np.isnan(into) if name == "lifetimes" else np.isfinite(into)
-    if not good.all():
-        sound &= good.reshape(len(good), -1).all(axis=1)
+        return np.zeros(shape, np.float16)
+    return np.empty(shape, like.dtype if name == "means" else np.float32)
+
+
+def _padding(block: Scene) -> np.ndarray:
+    """The rows that were all zeros: an unturned grey ball where sizes are logarithms, and else nothing."""
+    rows = np.flatnonzero(block.means[:, 0] == 0)
+    if len(rows):
+        scales, colours = block.scales[rows, :2], block.colours[rows]
+        ball = (scales == 1).all(axis=1) & ~block.rotations[rows].any(axis=1)
+        ball &= np.isin(block.opacities[rows], (0, 0.5)) & np.isin(colours, (0, 0.5)).all(axis=1)
+        nothing = ~scales.any(axis=1) & ~colours.any(axis=1) & (block.opacities[rows] == 0)
+        rows = rows[(ball | nothing) & ~block.means[rows].any(axis=1)]
+    return rows
+
+
+def _store(block: Arrays, into: Arrays, fates: np.ndarray) -> None:
+    """Copy a block, and mark each row that cannot be drawn."""
+    for name, values in block.items():
+        target = into[name][:, : values.shape[1]] if name == "sh" else into[name]
+        if values.dtype == target.dtype == np.float16:
+            target[...] = values
+            good = values.view(np.uint16) & 0x7C00 != 0x7C00  # much quicker than isfinite on float16
+        elif name == "sh":
+            good = np.isfinite(values)
+            target[...] = to_half(values)
+        else:
+            target[...] = values
+            good = ~np.isnan(target) if name == "lifetimes" else np.isfinite(target)
+        if not good.all():
+            fates[~good.reshape(len(good), -1).all(axis=1)] = _UNSOUND
 
 
 def _compact(array: np.ndarray, rows: np.ndarray) -> None:

@@ -33,7 +33,9 @@ class Splats:
         self._linear = "opacity_linear" in ply.names
         self._notes = (DEGREE_4_NOTE,) * (degree == 4) + (OPACITY_NOTE,) * self._linear
         if self._filtered:
-            self._stated.update({"antialias": True, "low_pass": MIP_LOW_PASS})
+            self._stated.update(antialias=True, low_pass=MIP_LOW_PASS)
+        if self._flat:
+            self._stated.update(kernel="2dgs")
 
     def decode(self, columns: Columns) -> Scene:
         opacities = columns["opacity_linear"].clip(0, 1) if self._linear else sigmoid(columns["opacity"])

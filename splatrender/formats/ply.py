@@ -4,18 +4,25 @@ import io
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import chain, islice
-from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
 
 import numpy as np
 import plyfile
 
-from splatrender.formats.reader import SH_COEFFICIENTS, Unreadable, cut_off, damaged, read_records
+from splatrender.formats.reader import SH_COEFFICIENTS, Unreadable, cut_off, damaged
 from splatrender.formats.unpack import check_count
 from splatrender.limits import MAX_HEADER_BYTES
 
+if TYPE_CHECKING:
+    from splatrender.formats.scene_file import SceneFile
+
 _END = re.compile(rb"[\r\n][ \t]*end_header[ \t]*(\r?\n|\r|\Z)")
+_CLOUDCOMPARE_PREFIX = re.compile(
+    r"^(property\s+\S+\s+)scalar_(?=f_|opacity|scale_|rot_|filter_|trbf_|motion_|omega_)"
+)
 _ELEMENT = re.compile(r"(element\s+\S+)\s+(\S+)")
 
 
@@ -50,10 +57,9 @@ class Columns:
 class Ply:
     """A PLY file whose header is sound and whose rows are all there."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._size = path, path.stat().st_size
-        with path.open("rb") as stream:
-            head = stream.read(MAX_HEADER_BYTES)
+    def __init__(self, file: "SceneFile") -> None:
+        self._file, self._size = file, file.size
+        head = file.read(0, min(file.size, MAX_HEADER_BYTES))
         if not (end := _END.search(head)):
             raise cut_off(f"no end_header in its first {len(head):,} bytes")
         self._start = end.end()
@@ -85,9 +91,9 @@ class Ply:
         earlier = list(self.counts)[: list(self.counts).index(element)]
         dtype = self.dtype(element)
         if self._layout.text:
-            return self._parse_text(dtype, sum(map(self.counts.__getitem__, earlier)), element).__getitem__
+            return self._text_records(dtype, sum(map(self.counts.__getitem__, earlier)), element)
         offset = self._start + sum(self.counts[n] * self.dtype(n).itemsize for n in earlier if self.counts[n])
-        return lambda rows: read_records(self._path, offset, dtype, rows)
+        return partial(self._file.records, offset, dtype)
 
     def columns(self, element: str = "vertex", kind: type = np.float32) -> Callable[[slice], Columns]:
         """Like `records`, as numbers of one kind: float64 wherever positions are."""
@@ -110,9 +116,20 @@ class Ply:
         if windows_line_ends and len(fixed) == len(dtypes) and self._size > needed + 2:
             raise damaged("line ends were converted inside its binary data, as happens in text mode")
 
+    def _text_records(self, dtype: np.dtype, skip: int, element: str) -> Callable[[slice], np.ndarray]:
+        """Text is parsed whole, once, when its first rows are asked for."""
+        self._file.check_holds(self._start + self.counts[element] * len(self.properties(element)))
+        parsed, lock = cache(partial(self._parse_text, dtype, skip, element)), Lock()
+
+        def records(rows: slice) -> np.ndarray:
+            with lock:
+                return parsed()[rows] if rows.stop else np.empty(0, dtype)
+
+        return records
+
     def _parse_text(self, dtype: np.dtype, skip: int, element: str) -> np.ndarray:
         count, records = self.counts[element], np.empty(0, dtype)
-        with self._path.open(encoding="latin-1") as stream:
+        with io.TextIOWrapper(self._file.open(), "latin-1") as stream:
             stream.seek(self._start)
             lines = islice(filter(str.strip, stream), min(skip, self._size), min(skip + count, self._size))
             try:
@@ -141,7 +158,7 @@ def _tidy(header: bytes) -> tuple[str, list[int], list[str]]:
             counts.append(int(element[2]))
             layout.append(f"{element[1]} 0")
         elif line:
-            layout.append(line)
+            layout.append(_CLOUDCOMPARE_PREFIX.sub(r"\1", line))
     return "\n".join([*layout, ""]), counts, comments
 
 

@@ -1,21 +1,20 @@
 """What a reader is given, what it returns, and the arithmetic that several formats share."""
 
 import errno
-import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from math import isfinite
-from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
+from splatrender.cleaning import Cleaning
 from splatrender.errors import SplatError, UsageError
 from splatrender.formats.axes import Axes
 from splatrender.limits import MAX_FRAMES
 from splatrender.model.scene import Scene
-from splatrender.settings import DecoderForm
+from splatrender.settings import DecoderForm, Kernel
 
 SH_C0 = 0.28209479177387814
 SH_COEFFICIENTS = (0, 3, 8, 15, 24)  # beyond the first, by degree
@@ -24,8 +23,12 @@ OPACITY_NOTE = "its opacities above 1 are drawn as 1"
 FETCH_AGAIN = "copy, download or export it again"
 
 
-class Unreadable(Exception):
+class Unreadable(SplatError):
     """What is wrong with a file and what to do. Whoever opened the file adds its name."""
+
+
+class NotSplats(Unreadable):
+    """A sound file of another kind, such as a point cloud or a mesh."""
 
 
 def damaged(what: str) -> Unreadable:
@@ -61,50 +64,56 @@ class Options:
     low_pass: float | None = None
     decoder: DecoderForm | None = None
     duration: int | None = None
+    lod: int | None = None
+    kernel: Kernel | None = None
+    cleaning: Cleaning = Cleaning()
 
     def __post_init__(self) -> None:
         if self.spz_axes is not None:
             Axes(self.spz_axes)
         if self.low_pass is not None and not (isfinite(self.low_pass) and self.low_pass >= 0):
             raise UsageError(f"`low_pass` is {self.low_pass}; give 0 or more square pixels, such as 0.3")
-        if self.decoder not in (None, *get_args(DecoderForm)):
-            raise UsageError(f"`decoder` is {self.decoder!r}; give one of {', '.join(get_args(DecoderForm))}")
+        for name, choices in ("decoder", get_args(DecoderForm)), ("kernel", get_args(Kernel)):
+            if getattr(self, name) not in (None, *choices):
+                raise UsageError(f"`{name}` is {getattr(self, name)!r}; give one of {', '.join(choices)}")
+        if self.lod is not None and not (isinstance(self.lod, int | np.integer) and self.lod >= 0):
+            raise UsageError(f"`lod` is {self.lod}; give a level of detail, from 0 for the finest")
         if self.duration is not None and not is_frame_count(self.duration):
             raise UsageError(f"`duration` is {self.duration}; give a number of frames, 1 to {MAX_FRAMES:,}")
 
 
 @dataclass(frozen=True)
 class Rows:
-    """An opened file. `decode` turns any run of its rows, even an empty one, into a small scene.
+    """An opened file, or one part of it. `decode` turns any run of its rows into a small scene.
 
-    It is called from several threads. Its arrays may be views, of any float type, and hold NaN.
+    It is called from several threads. Its arrays may be views, of any float type, and hold NaN. Opening must
+    be quick, since a timeline opens every frame to learn its files: slow work goes in `unpacked`, a context
+    that is held while rows are decoded. An empty run is decoded without it.
     """
 
     count: int
     decode: Callable[[slice], Scene]
+    unpacked: Callable[[], AbstractContextManager] = nullcontext
+
+    def blank(self) -> Scene:
+        """A scene of no splats that has all the other fields."""
+        with np.errstate(all="ignore"):
+            return self.decode(slice(0, 0))
+
+
+@contextmanager
+def holding(data: dict, unpack: Callable[[], dict]) -> Iterator[None]:
+    """For `Rows.unpacked`: put what `unpack` gives in `data`, and afterwards restore what was there."""
+    before = dict(data)
+    data.update(unpack())
+    try:
+        yield
+    finally:
+        data.update(before)
 
 
 def is_frame_count(value: object) -> bool:
     return isinstance(value, int | np.integer) and bool(1 <= value <= MAX_FRAMES)
-
-
-def read_records(path: Path, offset: int, dtype: np.dtype, rows: slice) -> np.ndarray:
-    """Some rows of the array at `offset`. They are read, not mapped, so they leave memory when done with."""
-    records = np.empty(rows.stop - rows.start, dtype)
-    with path.open("rb") as stream:
-        stream.seek(offset + rows.start * dtype.itemsize)
-        if stream.readinto(records.reshape(-1).view(np.uint8).data) < records.nbytes:
-            raise cut_off("it shrank while it was read")
-    return records
-
-
-def parse_json(data: bytes, what: str) -> Any:
-    try:
-        return json.loads(data)
-    except json.JSONDecodeError as error:
-        raise damaged(f"{what} is not valid JSON at line {error.lineno}, column {error.colno}") from None
-    except (ValueError, RecursionError):
-        raise damaged(f"{what} is not valid JSON") from None
 
 
 def to_half(values: np.ndarray) -> np.ndarray:

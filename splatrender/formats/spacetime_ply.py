@@ -1,6 +1,5 @@
 """The PLY of Spacetime Gaussians: Lite, with RGB, and Full, with nine features and a decoder."""
 
-import json
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -9,12 +8,13 @@ from typing import cast, get_args
 
 import numpy as np
 
+from splatrender.formats.fields import located, parse_json
 from splatrender.formats.header_comments import read_comments
 from splatrender.formats.reader import Options, Rows, Unreadable, is_frame_count, sigmoid
-from splatrender.formats.scene_file import SceneFile
-from splatrender.formats.side_files import beside, read_config
+from splatrender.formats.scene_file import SceneFile, plain_name
+from splatrender.formats.side_files import beside, read_training
 from splatrender.formats.weights import read_weights
-from splatrender.limits import MAX_FRAMES
+from splatrender.limits import MAX_FRAMES, MAX_JSON_BYTES
 from splatrender.model.scene import Clip, Decoder, Motion, Scene
 from splatrender.settings import DecoderForm
 
@@ -29,22 +29,21 @@ def matches(file: SceneFile) -> bool:
 
 def read(file: SceneFile, options: Options) -> Rows:
     columns = file.ply.columns()
-    config_path = beside(file.path, "cfg_args")
-    config = read_config(config_path)
-    frames, cameras_path = _frames(file, options.duration or config.get("duration"))
-    decoder, weights_path, notes = None, None, []
+    training = read_training(file)
+    if training.fault:  # without it, the clip's length and colours would be guesses
+        raise Unreadable(training.fault)
+    frames = _frames(file, options.duration or training.values.get("duration"))
+    decoder, notes = None, []
     if file.has("f_t_0") or file.has("f_dc_5"):
-        form = options.decoder or config.get("rgbfunction")
+        form = options.decoder or training.values.get("rgbfunction")
         if form not in get_args(DecoderForm):
             form = "sandwich"
             notes.append(
                 "no cfg_args names its decoder, so it is taken to be sandwich; `decoder` changes that"
             )
-        weights_path = _weights_path(file)
-        try:
-            decoder = Decoder(cast(DecoderForm, form), *read_weights(weights_path))
-        except Unreadable as error:
-            raise Unreadable(f"{weights_path.name}: {error}") from None
+        weights = _weights_file(file)
+        with located(weights.path.name):
+            decoder = Decoder(cast(DecoderForm, form), *read_weights(weights))
 
     up = read_comments(file.ply.comments)["up"]
 
@@ -67,31 +66,37 @@ def read(file: SceneFile, options: Options) -> Rows:
             clip=Clip(frames),
             up=up,
             format="STG Full PLY" if decoder else "STG Lite PLY",
-            sources=tuple(path for path in (weights_path, config_path, cameras_path) if path),
             notes=tuple(notes),
         )
 
     return Rows(file.ply.count, decode)
 
 
-def _frames(file: SceneFile, duration: object) -> tuple[int, Path | None]:
-    """The clip's length, and the camera file that told it, if one did."""
+def _frames(file: SceneFile, duration: object) -> int:
+    """The clip's length."""
     if duration is None:
-        if path := beside(file.path, "cameras.json"):
-            with suppress(ValueError, TypeError, KeyError):  # whoever uses the cameras says what is wrong
-                names = Counter(camera["img_name"] for camera in json.loads(path.read_bytes()))
-                if (repeats := mode(names.values())) > 1:  # STG lists each camera once for each frame
-                    return repeats, path
-        return Clip().frames, None
+        repeats = _camera_repeats(file)
+        return repeats if repeats > 1 else Clip().frames
     if not is_frame_count(duration):
         raise Unreadable(f"the duration in its cfg_args is not 1 to {MAX_FRAMES:,} frames; give `duration`")
-    return cast(int, duration), None
+    return cast(int, duration)
 
 
-def _weights_path(file: SceneFile) -> Path:
-    paths = [file.path.with_name(file.plain_name.stem + suffix) for suffix in (".pt", ".PT")]
+def _camera_repeats(file: SceneFile) -> int:
+    """STG lists each camera once for each frame. A file that we saved has times, and says nothing of this."""
+    if cameras := beside(file, "cameras.json"):
+        with suppress(Unreadable, OSError, ValueError, TypeError, KeyError):  # the camera reader reports it
+            entries = parse_json(cameras.read_all(MAX_JSON_BYTES))
+            return mode(
+                Counter(repr((e["img_name"], e["position"])) for e in entries if "time" not in e).values()
+            )
+    return 1
+
+
+def _weights_file(file: SceneFile) -> SceneFile:
+    paths = [file.path.with_name(plain_name(file.path).stem + suffix) for suffix in (".pt", ".PT")]
     if found := next(filter(Path.is_file, paths), None):
-        return found
+        return file.other(found)
     raise Unreadable(
         f"this STG Full model has no colours without its decoder's weights; put {paths[0].name}, "
         "which the trainer saved with it, in the same folder"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from splatrender.formats.reader import Options, Rows, cut_off, fractions, read_records
+from splatrender.formats.reader import Options, Rows, cut_off, fractions
 from splatrender.formats.scene_file import SceneFile
 from splatrender.formats.unpack import check_count
 from splatrender.model.scene import Scene
@@ -17,7 +17,7 @@ def read(file: SceneFile, options: Options) -> Rows:
     check_count(count)
 
     def decode(rows: slice) -> Scene:
-        block = read_records(file.data, 0, _RECORD, rows)
+        block = file.records(0, _RECORD, rows)
         rgba = fractions(block["rgba"])
         return Scene(
             means=block["mean"],

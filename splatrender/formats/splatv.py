@@ -4,7 +4,8 @@ from math import ceil
 
 import numpy as np
 
-from splatrender.formats.reader import Options, Rows, cut_off, damaged, fractions, parse_json, read_records
+from splatrender.formats.fields import parse_json
+from splatrender.formats.reader import Options, Rows, cut_off, damaged, fractions
 from splatrender.formats.scene_file import SceneFile
 from splatrender.formats.unpack import check_count, check_size
 from splatrender.limits import MAX_JSON_BYTES
@@ -38,7 +39,7 @@ def read(file: SceneFile, options: Options) -> Rows:
     check_count(count)
 
     def decode(rows: slice) -> Scene:
-        block = read_records(file.data, start, _RECORD, rows)
+        block = file.records(start, _RECORD, rows)
         rgba = fractions(block["rgba"])
         return Scene(
             means=block["mean"],
@@ -64,7 +65,7 @@ def _payload(file: SceneFile) -> tuple[int, int]:
     """Where the splats start, and how many bytes the header gives them."""
     length = int.from_bytes(file.head[4:8], "little")
     check_size("its header", length, MAX_JSON_BYTES)
-    parts, start = parse_json(file.read(8, length), "its header"), 8 + length
+    parts, start = parse_json(file.read(8, length)), 8 + length
     for part in parts if isinstance(parts, list) else []:
         size = part.get("size") if isinstance(part, dict) else None
         if not isinstance(size, int) or size < 0 or start > file.size:

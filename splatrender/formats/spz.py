@@ -3,8 +3,11 @@
 import struct
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from itertools import accumulate
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,11 +24,12 @@ from splatrender.formats.reader import (
     damaged,
     fractions,
     from_smallest_three,
-    read_records,
+    holding,
 )
 from splatrender.formats.scene_file import SceneFile
 from splatrender.formats.unpack import check_count, check_growth
 from splatrender.limits import MAX_HEADER_BYTES
+from splatrender.model.camera import DEFAULT_UP
 from splatrender.model.scene import Scene
 
 MAGIC = b"NGSP"
@@ -38,20 +42,28 @@ _AXES_BY_NUMBER = dict(enumerate(_AXES_NAMES.split(), 1))
 Array = Callable[[slice], np.ndarray]  # from a run of splats to their bytes
 
 
+class Layout(NamedTuple):
+    arrays: list[Array]
+    unpacked: Callable[[], AbstractContextManager]
+    extensions: bytes
+
+
 def read(file: SceneFile, options: Options) -> Rows:
     version, count, degree, fraction_bits, flags, streams = _HEADER.unpack(file.read(0, _HEADER.size))
     if version not in (2, 3, 4):
-        raise Unreadable(f"this is SPZ version {version}, and splatrender reads 2 to 4; convert it to a PLY")
+        raise Unreadable(f"this is SPZ version {version}, and splatrender reads 2 to 4; export it as a PLY")
     if degree > 4 or fraction_bits > 24:
         raise damaged(f"SH degree {degree} with {fraction_bits} fractional bits")
-    check_count(count, file.path.stat().st_size)
+    check_count(count, file.stored_bytes)
     coefficients = SH_COEFFICIENTS[degree]
     widths = [9, 1, 3, 3, 3 if version == 2 else 4] + ([3 * coefficients] if degree else [])
-    arrays, extensions = (
+    arrays, unpacked, extensions = (
         _streams(file, count, widths, streams) if version == 4 else _plain(file, count, widths)
     )
     stated = _stated_axes(extensions) if flags & _HAS_EXTENSIONS else None
     axes = Axes(options.spz_axes or stated or "RUB")
+    # A PLY's own axes say nothing of up, and many files keep them without saying so.
+    known_up = (options.spz_axes or stated) and axes.name != "RDF"
 
     def decode(rows: slice) -> Scene:
         positions, alphas, colours, scales, rotations, *sh = (array(rows) for array in arrays)
@@ -65,40 +77,47 @@ def read(file: SceneFile, options: Options) -> Rows:
                 sh=sh[0].reshape(-1, coefficients, 3)[:, :15].astype(np.float32) / 128 - 1 if sh else None,
                 antialias=bool(flags & _ANTIALIASED),
                 format=f"SPZ v{version}",
-                up=None if axes.name == "RDF" else (0.0, -1.0, 0.0),  # a PLY's own axes say nothing of up
+                up=DEFAULT_UP if known_up else None,
+                usual_ups=(DEFAULT_UP,) if options.spz_axes or stated else (DEFAULT_UP, (0.0, 1.0, 0.0)),
                 notes=(DEGREE_4_NOTE,) if degree == 4 else (),
             )
         )
 
-    return Rows(count, decode)
+    return Rows(count, decode, unpacked)
 
 
-def _plain(file: SceneFile, count: int, widths: list[int]) -> tuple[list[Array], bytes]:
+def _plain(file: SceneFile, count: int, widths: list[int]) -> Layout:
     """The arrays and the extensions up to version 3, where they follow the header."""
     arrays: list[Array] = []
     offset = _HEADER.size
     for width in widths:
-        arrays.append(partial(read_records, file.data, offset, np.dtype((np.uint8, (width,)))))
+        arrays.append(partial(file.records, offset, np.dtype((np.uint8, (width,)))))
         offset += count * width
     if file.size < offset:
         raise cut_off(f"{file.size:,} of {offset:,} bytes")
-    return arrays, file.read(offset, min(file.size - offset, MAX_HEADER_BYTES))
+    return Layout(arrays, nullcontext, file.read(offset, min(file.size - offset, MAX_HEADER_BYTES)))
 
 
-def _streams(file: SceneFile, count: int, widths: list[int], streams: int) -> tuple[list[Array], bytes]:
+def _streams(file: SceneFile, count: int, widths: list[int], streams: int) -> Layout:
     """The arrays and the extensions of version 4, where a table lists a zstd stream for each array."""
     (table_offset,) = struct.unpack("<I", file.read(16, 4))
     table = list(struct.iter_unpack("<QQ", file.read(table_offset, 16 * streams)))
     if table_offset < 32 or [size for _, size in table] != [count * width for width in widths if count]:
         raise damaged("its table of streams does not fit its number of splats")
     check_growth(count * sum(widths), min(file.size, sum(packed for packed, _ in table)))
-    jobs, offset = [], table_offset + 16 * streams
-    for packed, size in table:
-        jobs.append((file.read(offset, packed), size))
-        offset += packed
-    unpacked = in_threads(lambda job: _unzstd(*job), jobs) or [b""] * len(widths)
-    arrays = [np.frombuffer(data, np.uint8).reshape(-1, w) for data, w in zip(unpacked, widths, strict=True)]
-    return [array.__getitem__ for array in arrays], file.read(32, min(table_offset - 32, MAX_HEADER_BYTES))
+    *offsets, end = accumulate((packed for packed, _ in table), initial=table_offset + 16 * streams)
+    file.check_holds(end)
+    held = {index: np.empty((0, width), np.uint8) for index, width in enumerate(widths)}
+
+    def unpack(index: int) -> np.ndarray:
+        packed, size = table[index]
+        return np.frombuffer(_unzstd(file.read(offsets[index], packed), size), np.uint8).reshape(count, -1)
+
+    return Layout(
+        [partial(lambda index, rows: held[index][rows], index) for index in held],
+        partial(holding, held, lambda: dict(enumerate(in_threads(unpack, range(streams))))),
+        file.read(32, min(table_offset - 32, MAX_HEADER_BYTES)),
+    )
 
 
 def _unzstd(packed: bytes, size: int) -> bytes:

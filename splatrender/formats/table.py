@@ -7,18 +7,30 @@ from splatrender.formats import (
     compressed_ply,
     freetime_ply,
     gaussian_ply,
+    ksplat,
     sog,
     spacetime_ply,
     splat,
     splatv,
     spz,
+    streamed_sog,
 )
 from splatrender.formats.reader import FETCH_AGAIN, Options, Rows, Unreadable
 from splatrender.formats.scene_file import SceneFile
 
-Reader = Callable[[SceneFile, Options], Rows]
+Reader = Callable[[SceneFile, Options], Rows | list[Rows]]
 
-SUFFIXES = (".ply", ".sog", ".spz", ".splat", ".splatv")  # what to look for in a folder
+SUFFIXES = (
+    ".ply",
+    ".sog",
+    ".spz",
+    ".splat",
+    ".ksplat",
+    ".splatv",
+    ".glb",
+    ".gltf",
+)  # sought in folders
+LCC_SUFFIXES = (".lcc", ".lcc2")
 _TIME_FIELD = re.compile(
     r"ts?|v[xyz]|t_\w+|\w+_t(_\d+)?|rot_r_\d|\w*(time|duration|lifespan|trbf|motion|omega|velocity)\w*",
     re.IGNORECASE,
@@ -67,12 +79,12 @@ FORMATS: list[tuple[Callable[[SceneFile], object], Reader | str]] = [
         lambda f: f.suffix == ".gltf",
         "splatrender does not read glTF; save it as .glb, then run: splat-transform scene.glb scene.ply",
     ),
-    (lambda f: f.suffix == ".ksplat", _convert("a .ksplat", "scene.ksplat")),
-    (lambda f: f.suffix in (".lcc", ".lcc2"), _convert("an LCC level-of-detail tree", "-L 0 scene.lcc")),
     (
-        lambda f: f.plain_name.name.lower() == "lod-meta.json" or (f.is_json and b'"lodLevels"' in f.head),
-        _convert("a level-of-detail tree", "-L 0 lod-meta.json"),
+        lambda f: f.suffix in LCC_SUFFIXES and f.path.name,
+        "this is an XGRIDS LCC scene, which splatrender does not read; convert it with splat-transform "
+        "3.13 or later: splat-transform -L 0 {} scene.ply",
     ),
+    (lambda f: f.path.name.lower() == "lod-meta.json" or b"lodLevels" in f.keys, streamed_sog.read),
     (
         lambda f: f.suffix == ".tsog",
         "this is a temporal SOG, which splatrender cannot play; export a folder of one file per frame",
@@ -83,12 +95,18 @@ FORMATS: list[tuple[Callable[[SceneFile], object], Reader | str]] = [
         "or export one (nerfstudio: ns-export gaussian-splat; gsplat: --save_ply)",
     ),
     (lambda f: f.starts(b"PK\3\4") or f.is_json or f.path.name == "meta.json", sog.read),
+    (ksplat.matches, ksplat.read),
     (lambda f: f.suffix == ".splat", splat.read),  # it has no magic number
     (
         lambda f: f.suffix in SUFFIXES and f.suffix,
         f"it does not begin as a {{}} file does; {FETCH_AGAIN}",
     ),
 ]
+
+
+def holds_splats(file: SceneFile) -> bool:
+    """False for the point clouds, meshes and cameras that often lie beside a scene."""
+    return not file.is_ply or any(map(file.has, ("scale_0", "rot_0", "packed_position")))
 
 
 def recognise(file: SceneFile) -> Reader:

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
-from pathlib import Path
+from typing import BinaryIO
 
 from splatrender import limits
 from splatrender.formats.reader import Unreadable, cut_off, damaged
@@ -26,6 +26,13 @@ def check_count(splats: int, packed_bytes: float = inf) -> None:
         raise Unreadable(f"it claims {splats:,} splats in {packed_bytes:,} bytes, {_BOMB}")
 
 
+def check_parts(parts: int) -> None:
+    if parts > limits.MAX_PARTS:
+        raise Unreadable(
+            f"it has {parts:,} parts, over the limit of {limits.MAX_PARTS:,}; export it in fewer"
+        )
+
+
 def check_growth(unpacked_bytes: int, packed_bytes: int) -> None:
     """Refuse data that unpacks to too much."""
     if unpacked_bytes > limits.MAX_UNPACKED_BYTES:
@@ -36,10 +43,10 @@ def check_growth(unpacked_bytes: int, packed_bytes: int) -> None:
         raise Unreadable(f"it unpacks to over {limits.MAX_UNPACK_RATIO} times its size, {_BOMB}")
 
 
-def gunzip(source: Path, target: Path) -> None:
-    """Unpack a gzip file, and stop as soon as what has been read of it has grown too much."""
+def gunzip(packed: BinaryIO, unpacked: BinaryIO) -> None:
+    """Unpack gzip data, and stop as soon as what has been read of it has grown too much."""
     try:
-        with source.open("rb") as packed, gzip.open(packed) as stream, target.open("wb") as unpacked:
+        with gzip.open(packed) as stream:
             while piece := stream.read(1 << 20):
                 unpacked.write(piece)
                 check_growth(unpacked.tell(), packed.tell())
@@ -50,32 +57,25 @@ def gunzip(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+def open_zip(stream: BinaryIO) -> Iterator[zipfile.ZipFile]:
     """An archive, whose faults are explained wherever they come to light."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(stream) as archive:
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError, OverflowError):
         raise damaged("its ZIP archive is cut off or broken") from None
 
 
-def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: int) -> bytes:
-    """One file of an archive, which may hold `limit` bytes."""
+def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """One file of an archive, whose stated size the caller has checked."""
     # zipfile can bound what it unpacks only for these two methods.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.flag_bits & 1:
         raise Unreadable("its ZIP archive is encrypted or unusually compressed; unzip it and open the folder")
-    check_size(repr(member.filename), member.file_size, limit)
     check_growth(member.file_size, member.compress_size)
     if member.header_offset < 0:
         raise zipfile.BadZipFile
     with archive.open(member) as stream:
         return stream.read(member.file_size)
-
-
-def read_small(path: Path, limit: int) -> bytes:
-    """A file that may hold `limit` bytes."""
-    check_size(repr(path.name), path.stat().st_size, limit)
-    return path.read_bytes()
 
 
 def check_size(name: str, size: int, limit: int) -> None:

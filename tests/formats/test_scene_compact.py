@@ -16,7 +16,8 @@ from scene_files import C0, numbered, refusal, save, stack
 
 from splatrender import load
 from splatrender.formats import assemble
-from splatrender.formats.axes import Axes, _sh_basis
+from splatrender.formats.axes import Axes
+from splatrender.model.harmonics import _basis as _sh_basis
 
 PUBLIC = {
     "static/angel.compressed.ply": 71_377,
@@ -119,7 +120,7 @@ def test_our_files_agree_with_splat_transform(tmp_path, name):
 def test_the_two_bikers_are_the_same_way_round(shared):
     ply, spz = (load(shared / "data/static" / name) for name in ("biker.compressed.ply", "biker_v4.spz"))
     assert_allclose(np.sort(spz.means, axis=0), np.sort(ply.means, axis=0), atol=0.005)
-    assert spz.up == (0, -1, 0)
+    assert (spz.up, spz.usual_ups) == (None, ((0, -1, 0), (0, 1, 0)))
 
 
 @pytest.mark.parametrize("data", [make.compressed_ply(600), make.spz(3, 600), make.spz(4, 600)], ids=len)

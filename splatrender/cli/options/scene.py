@@ -1,5 +1,6 @@
 """The scene, and the options that apply as it loads."""
 
+from collections.abc import Sequence
 from typing import get_args
 
 import click
@@ -7,19 +8,23 @@ import click
 from splatrender.cli import values
 from splatrender.cli.groups import under
 from splatrender.cli.values import choice, number
-from splatrender.settings import DecoderForm
+from splatrender.settings import DecoderForm, Kernel
 
 
-def _one_scene(context: click.Context, parameter: click.Parameter, names: tuple[str, ...]) -> str:
+def one_scene(names: Sequence[str]) -> str:
     if len(names) > 1:
         raise click.UsageError(
-            f"{len(names)} scenes were given ({names[0]}, {names[1]}); give one. Numbered frames are "
-            "one scene: name their folder, or put the pattern in quotes, as you would a name with spaces"
+            f"{len(names)} scenes were given ({names[0]}, {names[1]}); give one, or put {{scene}} in the "
+            "output's name to draw each. Numbered frames are one scene: name their folder, or put the "
+            "pattern in quotes, as you would a name with spaces"
         )
     return names[0]
 
 
-SCENE = click.Argument(["scene"], nargs=-1, required=True, callback=_one_scene, metavar="SCENE")
+SCENE = click.Argument(
+    ["scene"], nargs=-1, required=True, callback=lambda _, __, names: one_scene(names), metavar="SCENE"
+)
+SCENES = click.Argument(["scenes"], nargs=-1, required=True, metavar="SCENE...")
 
 cleaning = under("Cleaning")
 CLEANING = [
@@ -32,11 +37,18 @@ CLEANING = [
 
 loading = under("What a scene file may not say")
 LOADING = [
+    loading(
+        "--kernel",
+        choice(*get_args(Kernel)),
+        f"How its trainer drew a splat: {', '.join(get_args(Kernel))}.",
+        metavar="NAME",
+    ),
     loading("--antialias/--no-antialias", bool, "Whether it was trained antialiased.", default=None),
     loading(
         "--low-pass", number("VARIANCE", "0.3"), "Its trainer's screen filter, in square pixels. Usually 0.3."
     ),
     loading("--spz-axes", str, "Where an SPZ's X, Y and Z point, such as RUB or RDF.", metavar="AXES"),
+    loading("--lod", int, "A streamed SOG's level of detail. 0 is the finest.", metavar="LEVEL"),
     loading("--duration", int, "A dynamic clip's length.", metavar="FRAMES"),
     loading(
         "--decoder",
