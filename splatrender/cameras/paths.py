@@ -60,7 +60,7 @@ def orbit(start: Camera, target: np.ndarray, up: np.ndarray, sweep_degrees: floa
     return camera
 
 
-def hermite(ends: np.ndarray, tangents: np.ndarray, along: float) -> np.ndarray:
+def hermite(ends: np.ndarray, tangents: np.ndarray, along: float | np.ndarray) -> np.ndarray:
     """The cubic between two rows of values, with their rates of change, `along` the way from 0 to 1."""
     rest = 1 - along
     eased = ends[0] + along**2 * (3 - 2 * along) * (ends[1] - ends[0])
@@ -68,7 +68,18 @@ def hermite(ends: np.ndarray, tangents: np.ndarray, along: float) -> np.ndarray:
 
 
 def flight(views: Sequence[Camera], frames: int) -> CameraPath:
-    """A Catmull-Rom spline from the first view to the last, taking equally long from each to the next."""
+    """A smooth path from the first view to the last, taking equally long from each to the next."""
+    between, steps = spline(views), max(frames - 1, 1)
+
+    def camera(frame: int) -> Camera:
+        index, remainder = divmod(frame * (len(views) - 1), steps)
+        return between(index, remainder / steps)
+
+    return camera
+
+
+def spline(views: Sequence[Camera]) -> Callable[[int, float], Camera]:
+    """A Catmull-Rom spline, as the camera a fraction of the way from one view to the next."""
     last = len(views) - 1
 
     @lru_cache(maxsize=2)
@@ -81,12 +92,10 @@ def flight(views: Sequence[Camera], frames: int) -> CameraPath:
         tangents = [_tangents(keys, index == 0, index + 1 >= last) for keys in (positions, turns)]
         return first, cameras[2], np.hstack([positions, turns])[1:3], np.hstack(tangents)
 
-    def camera(frame: int) -> Camera:
-        index, remainder = divmod(frame * last, max(frames - 1, 1))
-        if not remainder:
+    def camera(index: int, along: float) -> Camera:
+        if not along:
             return views[index].unchecked_replace(name="")
         first, second, ends, tangents = leg(index)
-        along = remainder / (frames - 1)
         pose = hermite(ends, tangents, along)
         axes = first.world_from_camera @ matrix_from_quaternion(pose[3:])
         lens = _lens_between(first, second, along) if first.projection == second.projection else first
@@ -112,28 +121,30 @@ def _lens_between(first: Camera, second: Camera, along: float) -> Camera:
         focal=mixed(first.focal, second.focal),
         principal=mixed(first.principal, second.principal),
         focus=mixed([first.focus], [second.focus])[0] if first.focus and second.focus else None,
+        aperture=None if first.aperture is None else mixed([first.aperture], [second.aperture or 0])[0],
     )
 
 
 def next_on_path(path: CameraPath, frames: int, frame: int) -> Camera:
     """The camera one frame later on a path without cuts. Past the last frame, it is extrapolated."""
-    return path(frame + 1) if frame + 1 < frames else _extrapolated(path(max(frame - 1, 0)), path(frame))
+    return path(frame + 1) if frame + 1 < frames else extrapolated(path(max(frame - 1, 0)), path(frame))
 
 
 def next_view(views: Sequence[Camera], index: int) -> Camera:
     """The camera one frame later in a list of views. Before a cut, it is extrapolated."""
-    if not _cut_after(views, index):
+    if not cut_after(views, index):
         return views[index + 1]
-    return views[index] if _cut_after(views, index - 1) else _extrapolated(views[index - 1], views[index])
+    return views[index] if cut_after(views, index - 1) else extrapolated(views[index - 1], views[index])
 
 
-def _extrapolated(before: Camera, camera: Camera) -> Camera:
+def extrapolated(before: Camera, camera: Camera) -> Camera:
+    """The camera after one more step like the last."""
     rotation = turn(*axis_and_angle(camera.world_from_camera @ before.world_from_camera.T))
     position = camera.position + rotation @ (camera.position - before.position)
     return camera.unchecked_replace(position=position, world_from_camera=rotation @ camera.world_from_camera)
 
 
-def _cut_after(views: Sequence[Camera], index: int) -> bool:
+def cut_after(views: Sequence[Camera], index: int) -> bool:
     """A cut is a change of lens, a sharp turn, a leap, or a step far longer than those on both sides."""
     if not 0 <= index < len(views) - 1:
         return True

@@ -10,23 +10,21 @@ import numpy as np
 
 from splatrender import limits
 from splatrender.cameras import paths, views
-from splatrender.cameras.framing import Turn, frame
-from splatrender.cameras.framing.subject import Subject
-from splatrender.cameras.framing.training import cameras_beside, lacks_dataparser
+from splatrender.cameras.blank import why_blank
+from splatrender.cameras.framing import Turn
+from splatrender.cameras.keyframes import Keyframes
 from splatrender.cameras.paths import LazySequence
-from splatrender.cameras.readers import read_cameras
-from splatrender.cameras.readers.camera_file import CameraFile
+from splatrender.cameras.planner import Planner, Time
+from splatrender.cameras.readers import shot_file
+from splatrender.cameras.readers.camera_file import DEFAULT_FPS, CameraFile
+from splatrender.cameras.tracks import frame_count
 from splatrender.cameras.viewpoint import Viewpoint
 from splatrender.errors import UsageError
-from splatrender.model.camera import Camera, Size, default_size
 from splatrender.model.drawable import Drawable
-from splatrender.model.scene import Clip
 from splatrender.model.shot import Shot
-
-Time = float | tuple[float, float] | None  # the default, frozen, or from A up to B
+from splatrender.settings import Colour
 
 TURNTABLE_FRAMES = 120
-DEFAULT_FPS = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,27 +32,24 @@ class Plan:
     shots: Sequence[Shot]  # each with its `following` and its camera's `focus`
     fps: float  # the natural rate
     notes: tuple[str, ...]  # lines for the user, among them the camera to paste back
-    sources: tuple[Path, ...]  # the camera files that were read
+    sources: tuple[Path, ...]  # the scene's camera files and photographs, which no output may replace
+    background: Colour | None = None  # where the camera file sets one
+    why_blank: Callable[[], str] = str  # the likely cause, should no frame show anything
 
 
 def plan_still(scene: Drawable, viewpoint: Viewpoint, *, time: Time = None) -> Plan:
     """One shot. Motion blur covers a frame of the scene's clip."""
     if isinstance(time, tuple):
         raise UsageError("one picture has one time; give one `time`, or use animate for a range")
-    planner = _Planner(scene, viewpoint, time)
+    planner = Planner(scene, viewpoint, time)
     file = planner.file
+    if file and viewpoint.view is None and len(file.shots) > 1:
+        planner.note(f"{file.title} has {len(file.shots):,} views; this is the first (see `view`)")
+    shot = planner.single_shot()
     step = planner.clip.end / planner.clip.frames if scene.dynamic else 0.0
-    if file is None:
-        camera = planner.framed()[0]
-        now = time or 0.0
-        return planner.plan([Shot(camera, now, Shot(camera, now + step))])
-    if viewpoint.view is None and len(file.shots) > 1:
-        planner.note(f"{file.sources[0]} has {len(file.shots):,} views; this is the first (see `view`)")
-    shot = file.shots[views.pick(file, viewpoint.view or 0)]
     now = shot.time if time is None else time
-    later = shot.following or Shot(shot.camera, shot.time + step)
-    then = later.time if time is None else time + step
-    return planner.plan([Shot(planner.adapted(shot.camera), now, Shot(planner.adapted(later.camera), then))])
+    later = shot.following or Shot(shot.camera, now + step)
+    return _plan(planner, [Shot(shot.camera, now, later if time is None else Shot(later.camera, now + step))])
 
 
 def plan_turntable(
@@ -73,152 +68,106 @@ def plan_turntable(
         viewpoint = replace(viewpoint, elevation=elevation)
     if sweep is not None and not (abs(sweep) < 360 or sweep % 360 == 0):
         raise UsageError(f"`sweep` {sweep:g} cannot loop; give under 360 to sway, or whole turns such as 720")
-    planner = _Planner(scene, viewpoint, time, even)
-    start, placed, sweep = planner.framed(Turn(viewpoint.elevation, sweep))
-    path = paths.orbit(start, np.array(placed.target), np.array(placed.up), sweep, frames)
-    return planner.plan(_shots(frames, path, planner.clock(frames)), DEFAULT_FPS)
+    planner = Planner(scene, viewpoint, time, even)
+    framing = planner.framed(Turn(viewpoint.elevation, sweep=sweep))
+    target, up = np.array(framing.placed.target), np.array(framing.placed.up)
+    path = paths.orbit(framing.camera, target, up, framing.sweep, frames)
+    return _plan(planner, _shots(frames, path, planner.clock(frames)), DEFAULT_FPS)
 
 
 def plan_animation(
     scene: Drawable,
     viewpoint: Viewpoint,
     *,
+    keyframes: Keyframes | None = None,
     frames: int | None = None,
+    seconds: float | None = None,
+    fps: float | None = None,
+    every: int | None = None,
     time: Time = None,
     one_size: bool = False,
     even: bool = False,
 ) -> Plan:
-    """The views of a camera file, or else the scene's clip from a fixed camera."""
+    """A shot's keyframes, the views of a camera file, or else the scene's clip from a fixed camera.
+
+    `frames` or `seconds` stretches the motion. `fps` alone resamples a timed track, and keeps its length.
+    """
     if frames is not None:
         _checked_frames(frames)
-    planner = _Planner(scene, viewpoint, time, even)
+    if seconds is not None and (frames is not None or not seconds > 0):
+        raise UsageError("give the length as `frames` or as `seconds` above 0, but not as both")
+    if fps is not None and not fps > 0:
+        raise UsageError(f"`fps` must be above 0, not {fps:g}")
+    if every is not None and (keyframes or viewpoint.view is not None):
+        raise UsageError("`every` selects views of a camera file; it cannot go with `key` or `view`")
+    planner = Planner(scene, viewpoint, time, even, keyframes=keyframes, needs_file=every is not None)
     file = planner.file
+    fps = fps or (file.fps if file and viewpoint.view is None else None) or planner.clip.fps
     if file and viewpoint.view is None:
-        return planner.plan(planner.through_views(file, frames, one_size), file.fps)
+        if viewpoint.azimuth or viewpoint.elevation is not None:
+            raise UsageError(
+                "`azimuth` and `elevation` move one camera, not a path; drop them, or add `view`"
+            )
+        file = _retimed(views.every(file, 1 if every is None else every), frames, seconds, fps)
+        frames = frames or (frame_count(seconds, fps) if seconds else len(file.shots))
+        return _plan(planner, _through_views(planner, file, frames, one_size), fps)
+
     first, last = planner.span
     if first == last or not scene.dynamic:
         cause = "`time` is frozen" if scene.dynamic else "the scene is static"
-        remedy = "drop `view`" if file else "give `cameras`"
+        remedy = "drop `view`" if file else "give `key` or `cameras`"
         raise UsageError(
             f"nothing moves: {cause} and the camera is fixed; {remedy}, or use turntable or render"
         )
-    if file:
-        camera = planner.adapted(file.shots[views.pick(file, viewpoint.view or 0)].camera).unchecked_replace(
-            name=""
-        )
-    else:
-        camera = planner.framed()[0]
-    frames = frames or _checked_frames(
-        max(1, round(abs(last - first) / planner.clip.end * planner.clip.frames))
+    camera = planner.single_shot().camera.unchecked_replace(name="")
+    own_frames = max(1, round(abs(last - first) / planner.clip.end * planner.clip.frames))
+    frames = frames or _checked_frames(frame_count(seconds, fps) if seconds else own_frames)
+    return _plan(planner, _shots(frames, lambda _: camera, planner.clock(frames)), fps)
+
+
+def _plan(planner: Planner, shots: Sequence[Shot], fps: float | None = None) -> Plan:
+    shots[0]  # any error or note of the first shot comes now, before rendering
+    return Plan(
+        shots,
+        fps or planner.clip.fps,
+        tuple(planner.notes),
+        planner.dataset.files(planner.file),
+        planner.file.background if planner.file else None,
+        lambda: why_blank(planner, shots),
     )
-    return planner.plan(_shots(frames, lambda _: camera, planner.clock(frames)))
 
 
-class _Planner:
-    """What the three plans share: the scene's subject and clip, the camera file, and the notes so far."""
-
-    def __init__(self, scene: Drawable, viewpoint: Viewpoint, time: Time, even: bool = False) -> None:
-        self.scene, self.viewpoint, self.time, self.even = scene, viewpoint, time, even
-        self.clip = scene.clip or Clip()
-        self.subject = Subject(scene)
-        self.notes: dict[str, None] = {}  # in order, each once
-        self.span = self._span()
-        self.file = self.guide = self._given_file()
-        if self.file:
-            self.note(*self.file.notes)
-            if lacks_dataparser(self.file, self.subject):
-                self.note("nerfstudio moved this scene's world; if the views miss it, add `dataparser`")
-
-    def note(self, *lines: str) -> None:
-        self.notes |= dict.fromkeys(lines)
-
-    def plan(self, shots: Sequence[Shot], fps: float | None = None) -> Plan:
-        shots[0]  # any error or note of the first shot comes now, before rendering
-        sources = self.guide.sources if self.guide else ()
-        return Plan(shots, fps or self.clip.fps, tuple(self.notes), sources)
-
-    def framed(self, turn: Turn | None = None) -> tuple[Camera, Viewpoint, float]:
-        """The camera to start from, the flags that give it, and the degrees to sweep."""
-        asked, file = self.viewpoint, self.file
-        if not file and not (asked.eye and asked.target and asked.up):
-            self.guide = self._beside()
-        if file:
-            own = file.shots[views.pick(file, asked.view or 0)].camera
-            lens = asked.projection or (None if own.projection == "perspective" else own.projection)
-            asked = replace(asked, size=views.own_size(own, asked), projection=lens)
-        size = self._evened(asked.size or default_size(asked.projection or "perspective"))
-        framing = frame(self.subject, replace(asked, size=size), self.guide, turn)
-        self.note(*framing.notes)
-        return framing.camera, framing.placed, framing.sweep
-
-    def adapted(self, camera: Camera, size: Size | None = None) -> Camera:
-        assert self.file
-        if self.viewpoint.up:
-            self.note("`up` changes nothing: each view of a camera file has its own")
-        size = size or self._evened(views.own_size(camera, self.viewpoint))
-        return views.adapted(camera, self.file, self.viewpoint, self.subject, size)
-
-    def clock(self, frames: int) -> Callable[[int], float]:
-        """From a frame's number to its time. It continues past the last frame, for motion blur."""
-        first, last = self.span
-        return lambda frame: first + (last - first) * frame / frames
-
-    def through_views(self, file: CameraFile, frames: int | None, one_size: bool) -> Sequence[Shot]:
-        count = len(file.shots)
-        frames = frames or count
-        size = self.adapted(file.shots[0].camera).size if one_size or frames != count else None
-        cameras = LazySequence(range(count), lru_cache(8)(lambda i: self.adapted(file.shots[i].camera, size)))
-        own_times = file.timed and self.time is None
-        clock = _timed(file.shots, frames) if own_times else self.clock(frames)
-        if frames != count:
-            flight = lru_cache(4)(paths.flight(cameras, frames))
-            return _shots(frames, flight, clock, lambda frame: paths.next_on_path(flight, frames, frame))
-
-        def shot(index: int) -> Shot:
-            saved = file.shots[index].following
-            later = self.adapted(saved.camera, size) if saved else paths.next_view(cameras, index)
-            then = saved.time if saved and own_times else clock(index + 1)
-            return Shot(cameras[index], clock(index), Shot(later, then))
-
-        return LazySequence(
-            range(count), lru_cache(1024)(shot)
-        )  # a job looks through its shots several times
-
-    def _given_file(self) -> CameraFile | None:
-        asked = self.viewpoint
-        if asked.cameras:
-            return read_cameras(asked.cameras, dataparser=asked.dataparser)
-        if asked.view is None:
-            return None
-        beside = self._beside()
-        if beside is None:
-            raise UsageError("`view` picks from a camera file, and none lies beside the scene; add `cameras`")
-        return beside
-
-    def _beside(self) -> CameraFile | None:
-        if not self.scene.sources:
-            return None
-        file, notes = cameras_beside(self.scene.sources[0], self.subject)
-        self.note(*notes)
+def _retimed(file: CameraFile, frames: int | None, seconds: float | None, fps: float) -> CameraFile:
+    """A timed track, sampled so that it fills the wanted length. Any other file stays as it is."""
+    if file.keyframes and seconds and file.keyframes.keys[-1].at is None:
+        file, seconds = shot_file.camera_file(replace(file.keyframes, seconds=seconds)), None
+    if not file.track or (frames and not file.keyframes):
         return file
+    frames = frame_count(seconds, fps) if seconds else frames
+    rate = frames / file.track.seconds if frames else fps
+    same = not frames and math.isclose(rate, file.fps or 0, rel_tol=1e-5)
+    return file if same else replace(file, shots=file.track.shots(rate))
 
-    def _span(self) -> tuple[float, float]:
-        if self.time is None:
-            return 0.0, self.clip.end if self.scene.dynamic else 0.0
-        first, last = self.time if isinstance(self.time, tuple) else (self.time, self.time)
-        if not (abs(first) < 1e9 and abs(last) < 1e9):
-            raise UsageError("`time` must be finite numbers; a clip runs from 0 to 1")
-        if not self.scene.dynamic:
-            self.note("`time` changes nothing: the scene is static")
-        elif min(first, last) < 0 or max(first, last) > max(1, self.clip.end):
-            self.note("`time` reaches outside the clip, which runs from 0 to 1")
-        return first, last
 
-    def _evened(self, size: Size) -> Size:
-        width, height = (max(2, side - side % 2) for side in size) if self.even else size
-        if (width, height) != size:
-            self.note(f"{size[0]}x{size[1]} is rounded to {width}x{height}: this video needs an even size")
-        return width, height
+def _through_views(planner: Planner, file: CameraFile, frames: int, one_size: bool) -> Sequence[Shot]:
+    """One frame for each view, or a flight through them where `frames` is another number."""
+    count = len(file.shots)
+    size = planner.adapted(file.shots[0].camera).size if one_size or frames != count else None
+    given = lru_cache(8)(file.shots.__getitem__)
+    cameras = LazySequence(range(count), lru_cache(8)(lambda i: planner.adapted(given(i).camera, size)))
+    own_times = file.timed and planner.time is None
+    clock = _timed(LazySequence(range(count), given), frames) if own_times else planner.clock(frames)
+    if frames != count:
+        flight = lru_cache(4)(paths.flight(cameras, frames))
+        return _shots(frames, flight, clock, lambda frame: paths.next_on_path(flight, frames, frame))
+
+    def shot(index: int) -> Shot:
+        saved = given(index).following
+        later = planner.adapted(saved.camera, size) if saved else paths.next_view(cameras, index)
+        then = saved.time if saved and own_times else clock(index + 1)
+        return Shot(cameras[index], clock(index), Shot(later, then))
+
+    return LazySequence(range(count), lru_cache(1024)(shot))  # a job looks through its shots several times
 
 
 def _shots(

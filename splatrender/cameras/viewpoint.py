@@ -2,15 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from splatrender.cameras.readers import read_cameras
+from splatrender.cameras.readers.camera_file import CameraFile
+from splatrender.cameras.readers.shot_file import AXIS_NAMES
 from splatrender.errors import UsageError
 from splatrender.model.camera import Size, Vector, check_distance, check_fov, check_size, vector
 from splatrender.settings import Projection
-
-AXIS_NAMES = {
-    (1, 0, 0): "x", (0, 1, 0): "y", (0, 0, 1): "z", (-1, 0, 0): "-x", (0, -1, 0): "-y", (0, 0, -1): "-z",
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Viewpoint:
     azimuth: float | None = None  # degrees to move the chosen camera around its target, to its right
     elevation: float | None = None  # degrees above the horizon, as seen from the target
     zoom: float | None = None  # how many times larger the subject appears
+    rotation_order: str | None = None  # of a .chan file, such as "xyz"
 
     def __post_init__(self) -> None:
         if (self.eye is not None or self.target is not None) and (self.cameras or self.view is not None):
@@ -40,6 +41,12 @@ class Viewpoint:
             )
         if self.dataparser and not self.cameras:
             raise UsageError("`dataparser` moves the poses of a camera file; give that file as `cameras`")
+        if self.rotation_order and sorted(self.rotation_order) != ["x", "y", "z"]:
+            raise UsageError(
+                f"`rotation_order` names each axis once, such as xyz, not {self.rotation_order!r}"
+            )
+        if self.rotation_order and Path(self.cameras or "").suffix.lower() != ".chan":
+            raise UsageError("`rotation_order` is for a .chan file; give one as `cameras`, or drop it")
         for name in ("eye", "target", "up"):
             if (value := getattr(self, name)) is not None:
                 vars(self)[name] = tuple(vector(f"`{name}`", value).tolist())
@@ -55,6 +62,13 @@ class Viewpoint:
             raise UsageError(f"`elevation` is in degrees from -90 to 90, not {self.elevation:g}")
         if self.zoom is not None and not 1e-3 <= self.zoom <= 1e3:
             raise UsageError(f"`zoom` is a factor from 0.001 to 1000, such as 2, not {self.zoom:g}")
+
+    @cached_property
+    def file(self) -> CameraFile | None:
+        """What `cameras` names. It needs no scene, so its `crop` can be applied while the scene loads."""
+        if not self.cameras:
+            return None
+        return read_cameras(self.cameras, dataparser=self.dataparser, rotation_order=self.rotation_order)
 
     def as_flags(self) -> str:
         """The flags that place a camera by hand, with every digit that they need."""

@@ -3,12 +3,16 @@
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+import numpy as np
+
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.cameras.readers.inria import TRAINER_NEAR
 from splatrender.cameras.viewpoint import Viewpoint
 from splatrender.errors import UsageError
 from splatrender.model.camera import Camera, Size, centre, default_size, focal_lengths
+from splatrender.model.pose import axes_along
+from splatrender.model.shot import Shot
 
 
 def pick(file: CameraFile, view: str | int) -> int:
@@ -29,7 +33,18 @@ def pick(file: CameraFile, view: str | int) -> int:
         return alike[0]
     by_name = f" or a name such as {names[alike[0] if alike else 0]!r}" if names else ""
     problem = f"{len(alike)} views are called {wanted!r}" if alike else f"there is no view {wanted!r}"
-    raise UsageError(f"{file.sources[0]}: {problem}; give `view` an index from 0 to {count - 1}{by_name}")
+    raise UsageError(f"{file.title}: {problem}; give `view` an index from 0 to {count - 1}{by_name}")
+
+
+def every(file: CameraFile, step: int) -> CameraFile:
+    """Every `step`th view from the first, in the order that trainers use for their test split."""
+    if step < 1:
+        raise UsageError(f"`every` must be 1 or more, not {step}")
+    order = list(range(len(file.shots)))
+    if file.split_by_name:
+        order.sort(key=lambda index: file.shots[index].camera.name)
+    shots = [Shot(file.shots[index].camera, file.shots[index].time) for index in sorted(order[::step])]
+    return replace(file, shots=shots, track=None, keyframes=None) if step > 1 else file
 
 
 def near_plane(file: CameraFile, camera: Camera, subject: Subject) -> float:
@@ -53,9 +68,23 @@ def adapted(camera: Camera, file: CameraFile, viewpoint: Viewpoint, subject: Sub
         focal = focal_lengths(projection, size, fov, focus)
         camera = replace(camera, size=size, focal=focal, principal=centre(size), projection=projection,
                          radial=(), tangential=(0.0, 0.0))  # fmt: skip
-    elif not file.has_size:
-        length = camera.focal[0] * max(size) / max(camera.size)
-        camera = camera.unchecked_replace(size=size, focal=(length, length), principal=centre(size))
-    return camera.resized(size).unchecked_replace(
-        near=viewpoint.near or near_plane(file, camera, subject), focus=focus
-    )
+    elif file.fixed_side != "height" and projection != "equirectangular":
+        scale = size[0] / camera.size[0] if file.fixed_side == "width" else max(size) / max(camera.size)
+        principal = np.add(centre(size), scale * np.subtract(camera.principal, centre(camera.size)))
+        camera = _scaled(camera, scale).unchecked_replace(size=size, principal=tuple(principal.tolist()))
+    camera = camera.resized(size)
+    if viewpoint.zoom and projection != "equirectangular":
+        camera = _scaled(camera, viewpoint.zoom)
+    return camera.unchecked_replace(near=viewpoint.near or near_plane(file, camera, subject), focus=focus)
+
+
+def levelled(camera: Camera, up: np.ndarray) -> Camera:
+    """The camera with its heading, but no pitch or roll."""
+    _, down, forward = camera.world_from_camera.T
+    # Where it looks almost straight up or down, the top of its picture tells the heading.
+    ahead = forward + down * (forward @ up) ** 9
+    return camera.unchecked_replace(world_from_camera=axes_along(ahead - up * (ahead @ up), up))
+
+
+def _scaled(camera: Camera, scale: float) -> Camera:
+    return camera.unchecked_replace(focal=(scale * camera.focal[0], scale * camera.focal[1]))

@@ -52,12 +52,12 @@ def test_json_is_known_by_content_whatever_its_name_keys_or_encoding(tmp_path):
     )
 
 
-def test_stg_repeats_are_merged_and_counted(tmp_path):
+def test_stg_repeats_are_merged(tmp_path):
     first, second, third = inria(ring([0, 10, 20]))
     file = read_cameras(
         write(tmp_path / "cameras.json", [second] * 2 + [first] * 7 + [second] * 7 + [third] * 7)
     )
-    assert (len(file.shots), file.repeats, file.shots[0].camera.near) == (3, 7, 0.2)
+    assert (len(file.shots), file.shots[0].camera.near) == (3, 0.2)
 
 
 def test_saved_shots_read_back_exactly_and_are_not_merged(tmp_path):
@@ -67,7 +67,7 @@ def test_saved_shots_read_back_exactly_and_are_not_merged(tmp_path):
     )
     shots = [Shot(lens, 0.1, Shot(lens, 1 / 7)), Shot(lens, 1 / 7, Shot(second, 0.3))]
     file = read_cameras(write(tmp_path / "saved.json", cameras_json(shots, fps=24)))
-    assert (file.fps, file.repeats, file.shots[1].camera.name) == (24, 1, lens.name)
+    assert (file.fps, file.shots[1].camera.name) == (24, lens.name)
     for read, shot in zip(file.shots, shots, strict=True):
         assert (values(read.camera), read.time) == (values(shot.camera), shot.time)
         assert (values(read.following.camera), read.following.time) == (
@@ -239,7 +239,7 @@ def test_public_camera_files(shared):
     folder = shared / "data/cameras"
     moved = folder / "nerfstudio_dataparser_transforms.json"
     files = {path.name: read_cameras(path) for path in folder.iterdir() if path != moved}
-    assert (len(files["stg_45cams_cameras.json"].shots), files["stg_45cams_cameras.json"].repeats) == (45, 50)
+    assert len(files["stg_45cams_cameras.json"].shots) == 45
     assert len(files["supersplat_settings_v2_anim.json"].shots) == 1000
 
     text, binary = (

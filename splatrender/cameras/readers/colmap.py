@@ -10,9 +10,17 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from splatrender.cameras.readers.camera_file import CameraFile, check_frame_count, located, unapplied
+from splatrender.cameras.readers.camera_file import (
+    CameraFile,
+    check_frame_count,
+    fisheye_terms,
+    text_lines,
+    unapplied,
+)
 from splatrender.errors import SplatError
-from splatrender.model.camera import LARGEST, Camera, centre, focal_lengths
+from splatrender.formats.fields import located
+from splatrender.formats.scene_file import SceneFile
+from splatrender.model.camera import LARGEST, Camera, centre, check_size, focal_lengths
 from splatrender.model.pose import matrix_from_quaternion
 from splatrender.model.shot import Shot
 from splatrender.settings import Projection
@@ -36,7 +44,7 @@ MODELS = (  # in the order of their ids
     Model("SIMPLE_RADIAL_FISHEYE", "fisheye", "f cx cy k1"),
     Model("RADIAL_FISHEYE", "fisheye", "f cx cy k1 k2"),
     Model("THIN_PRISM_FISHEYE", "fisheye", "fx fy cx cy k1 k2 _p1 _p2 k3 k4 _sx1 _sy1"),
-    Model("RAD_TAN_THIN_PRISM_FISHEYE", "fisheye", "fx fy cx cy k1 k2 k3 k4 _k4 _k5 _p0 _p1 _s0 _s1 _s2 _s3"),
+    Model("RAD_TAN_THIN_PRISM_FISHEYE", "fisheye", "fx fy cx cy k1 k2 k3 k4 k5 k6 _p0 _p1 _s0 _s1 _s2 _s3"),
     Model("SIMPLE_DIVISION", "perspective", "f cx cy _k"),
     Model("DIVISION", "perspective", "fx fy cx cy _k"),
     Model("SIMPLE_FISHEYE", "fisheye", "f cx cy"),
@@ -65,23 +73,23 @@ def recognises(path: Path) -> bool:
     return path.stem.lower() in ("cameras", "images", "points3d") and path.suffix.lower() in (".bin", ".txt")
 
 
-def read(path: Path) -> CameraFile:
-    """The model that `path` is one file of."""
-    beside = {file.name.lower(): file for file in path.parent.iterdir()}
-    suffix = path.suffix.lower()
-    names = (f"cameras{suffix}", f"images{suffix}")
-    for name in names:
-        if name not in beside:
-            raise SplatError(f"a COLMAP model needs {name} in the same folder; copy it there")
-    lenses_path, images_path = (beside[name] for name in names)
+def files_beside(path: Path) -> list[Path]:
+    """All the files of the model that `path` is one file of, in both forms."""
+    return sorted(filter(recognises, path.parent.iterdir()))
+
+
+def read(source: SceneFile) -> CameraFile:
+    """The model that `source` is one file of."""
+    lenses, listing = _part(source, "cameras"), _part(source, "images")
+    binary = source.suffix == ".bin"
     cameras, skipped = {}, []
-    with located(lenses_path.name if lenses_path != path else ""):
-        for lens in _binary_lenses(lenses_path) if suffix == ".bin" else _text_lenses(lenses_path):
+    with located(lenses.path.name if lenses.path != source.path else ""):
+        for lens in _binary_lenses(lenses) if binary else _text_lenses(lenses):
             with located(f"camera {lens.id}"):
                 cameras[lens.id], terms = _camera(lens)
             skipped += terms
-    with located(images_path.name if images_path != path else ""):
-        images = sorted(_binary_images(images_path) if suffix == ".bin" else _text_images(images_path))
+    with located(listing.path.name if listing.path != source.path else ""):
+        images = sorted(_binary_images(listing) if binary else _text_images(listing))
         if not images:
             raise SplatError("has no images; use a model that COLMAP could reconstruct")
         shots = [_shot(image, cameras) for image in images]
@@ -90,9 +98,27 @@ def read(path: Path) -> CameraFile:
         "COLMAP",
         training=True,
         original_from_world=np.eye(4),
+        split_by_name=True,
         notes=unapplied(skipped),
-        sources=(lenses_path, images_path),
     )
+
+
+def read_points(source: SceneFile) -> np.ndarray:
+    """The (N, 3) sparse points of the model that `source` is one file of."""
+    file = _part(source, "points3D")
+    with located(file.path.name):
+        points = np.array(list(_binary_points(file) if file.suffix == ".bin" else _text_points(file)))
+        if not (abs(points) < LARGEST).all():
+            raise SplatError("holds a point that is not finite; export it again")
+    return points.reshape(-1, 3)
+
+
+def _part(source: SceneFile, stem: str) -> SceneFile:
+    name = stem + source.suffix
+    for path in files_beside(source.path):
+        if path.name.lower() == name.lower():
+            return source.other(path)
+    raise SplatError(f"a COLMAP model needs {name} in the same folder; copy it there")
 
 
 def _camera(lens: Lens) -> tuple[Camera, list[str]]:
@@ -107,6 +133,8 @@ def _camera(lens: Lens) -> tuple[Camera, list[str]]:
         focal = (given["f"], given["f"]) if "f" in given else (given["fx"], given["fy"])
         principal = given["cx"], given["cy"]
     radial = tuple(value for name, value in given.items() if name.startswith("k"))
+    if model.projection == "fisheye":
+        focal, radial = fisheye_terms(focal, radial, check_size(lens.size))
     camera = Camera(
         np.zeros(3),
         np.eye(3),
@@ -133,17 +161,9 @@ def _shot(image: Image, cameras: dict[int, Camera]) -> Shot:
         )
 
 
-def _lines(path: Path) -> Iterator[tuple[str, str]]:
-    """Where each line of data is, and its text."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(map(str.strip, file), 1):
-            if line and not line.startswith("#"):
-                yield f"line {number}", line
-
-
-def _text_lenses(path: Path) -> Iterator[Lens]:
+def _text_lenses(source: SceneFile) -> Iterator[Lens]:
     models = {model.name: model for model in MODELS}
-    for count, (where, line) in enumerate(_lines(path), 1):
+    for count, (where, line) in enumerate(text_lines(source), 1):
         check_frame_count(count)
         try:
             number, name, width, height, *values = line.split(maxsplit=32)
@@ -156,10 +176,10 @@ def _text_lenses(path: Path) -> Iterator[Lens]:
             raise SplatError(f"{where}: unknown camera model {name[:40]!r}; undistort the model") from None
 
 
-def _text_images(path: Path) -> Iterator[Image]:
+def _text_images(source: SceneFile) -> Iterator[Image]:
     # Editors add and drop blank lines, so the keypoints that follow an image are told by their form.
     count, after_image = 0, False
-    for where, line in _lines(path):
+    for where, line in text_lines(source):
         if after_image and KEYPOINTS.fullmatch(" ".join(line.split(maxsplit=12)[:12]) + " "):
             after_image = False
             continue
@@ -174,8 +194,8 @@ def _text_images(path: Path) -> Iterator[Image]:
             raise SplatError(f"{where}: expected IMAGE_ID QW QX QY QZ TX TY TZ CAMERA_ID NAME") from None
 
 
-def _binary_lenses(path: Path) -> Iterator[Lens]:
-    with path.open("rb") as file:
+def _binary_lenses(source: SceneFile) -> Iterator[Lens]:
+    with source.open() as file:
         for _ in _records(file):
             number, model_id, width, height = _unpack(file, "<IiQQ")
             if not 0 <= model_id < len(MODELS):
@@ -184,19 +204,35 @@ def _binary_lenses(path: Path) -> Iterator[Lens]:
             yield Lens(number, model, (width, height), _unpack(file, f"<{len(model.parameters.split())}d"))
 
 
-def _binary_images(path: Path) -> Iterator[Image]:
-    length = path.stat().st_size
-    with path.open("rb") as file:
+def _binary_images(source: SceneFile) -> Iterator[Image]:
+    with source.open() as file:
         for _ in _records(file):
             _, *pose, lens_id = _unpack(file, "<I7dI")
             start = file.tell()
             name = file.read(LONGEST_NAME).partition(b"\0")[0]
             file.seek(start + len(name) + 1)
             keypoint_bytes = 24 * _unpack(file, "<Q")[0]
-            if file.tell() + keypoint_bytes > length:
+            if file.tell() + keypoint_bytes > source.size:
                 raise _cut_off()
             file.seek(keypoint_bytes, os.SEEK_CUR)
             yield Image(name.decode(errors="replace"), lens_id, tuple(pose))
+
+
+def _text_points(source: SceneFile) -> Iterator[tuple[float, ...]]:
+    for where, line in text_lines(source):
+        try:
+            x, y, z = map(float, line.split(maxsplit=4)[1:4])
+        except ValueError:
+            raise SplatError(f"{where}: expected POINT3D_ID X Y Z ...") from None
+        yield x, y, z
+
+
+def _binary_points(source: SceneFile) -> Iterator[tuple[float, ...]]:
+    with source.open() as file:
+        for _ in range(_unpack(file, "<Q")[0]):
+            *point, track_length = _unpack(file, "<8x3d11xQ")  # past the id, and the colour and error
+            file.seek(min(8 * track_length, source.size), os.SEEK_CUR)
+            yield tuple(point)
 
 
 def _records(file: BinaryIO) -> range:

@@ -1,15 +1,19 @@
 """`cameras.json` of Inria's trainer and of STG. With extra keys, it is also the file that we save."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
-from pathlib import Path
-from statistics import mode
 from typing import Any
 
-from splatrender.cameras.readers.camera_file import CameraFile, Fields, each, located
+from splatrender.cameras.readers.camera_file import (
+    CameraFile,
+    each,
+    size_of,
+)
+from splatrender.cameras.tracks import track_through
 from splatrender.errors import SplatError
+from splatrender.formats.fields import Fields, located
+from splatrender.formats.scene_file import SceneFile
 from splatrender.model.camera import Camera, centre
 from splatrender.model.shot import Shot
 
@@ -17,16 +21,16 @@ TRAINER_NEAR = 0.2  # Inria's and STG's rasterizers never drew anything nearer
 IDENTITY = ("img_name", "position", "rotation", "width", "height", "fx", "fy")
 
 
-def read(document: list, path: Path) -> CameraFile:
-    repeats: Counter[str] = Counter()
+def read(document: list, source: SceneFile) -> CameraFile:
+    seen: set[str] = set()
 
     def unless_repeated(entry: Fields) -> tuple[Fields, Shot] | None:
         """STG lists each named camera once per frame of its clip. Our own files have times."""
         if "img_name" in entry and "time" not in entry:
             identity = repr([entry.values.get(key) for key in IDENTITY])
-            repeats[identity] += 1
-            if repeats[identity] > 1:
+            if identity in seen:
                 return None
+            seen.add(identity)
         return entry, _shot(entry)
 
     entries = list(filter(None, each(document, "camera", unless_repeated)))
@@ -34,20 +38,24 @@ def read(document: list, path: Path) -> CameraFile:
     if any(("time" in entry) != ("time" in first) for entry, _ in entries):
         raise SplatError('only some cameras have a "time"; give one to all of them, or to none')
     has_following = all("following" in entry for entry, _ in entries)
+    shots = _followed(entries) if has_following else [shot for _, shot in entries]
+    fps = first.positive("fps") if "fps" in first else None
+    # Saved views with names of their own are separate pictures. The frames of a path are only numbered.
+    is_path = all(shot.camera.name in ("", _numbered(index)) for index, shot in enumerate(shots))
     return CameraFile(
-        _followed(entries) if has_following else [shot for _, shot in entries],
+        shots,
         "cameras.json",
         training=not has_following,
         timed="time" in first,
         has_near=True,
-        has_following=has_following,
-        fps=first.positive("fps") if "fps" in first else None,
-        repeats=mode(repeats.values() or [1]),
+        fps=fps,
+        track=track_through(shots, fps) if fps and is_path and len(shots) > 1 else None,
+        split_by_name=not has_following,
     )
 
 
 def _shot(entry: Fields) -> Shot:
-    size = entry.size("width", "height")
+    size = size_of(entry, "width", "height")
     camera = Camera(
         entry.numbers("position", 3),
         entry.numbers("rotation", 9).reshape(3, 3),
@@ -60,6 +68,7 @@ def _shot(entry: Fields) -> Shot:
         tuple(entry.numbers("tangential", 2).tolist()) if "tangential" in entry else (0.0, 0.0),
         entry.number("focus") if "focus" in entry else None,
         entry.text("img_name"),
+        entry.number("aperture") if "aperture" in entry else None,
     )
     return Shot(camera, entry.number("time", 0.0))
 
@@ -85,7 +94,7 @@ def cameras_json(shots: Sequence[Shot], *, fps: float | None = None) -> str:
         entry, later = _entry(shot), _entry(shot.following or shot)
         changes = {key: later.get(key) for key in entry | later if later.get(key) != entry.get(key)}
         following = "next" if after and later == _entry(after) else changes
-        head = {"id": index, "img_name": shot.camera.name or f"{index:04d}"}
+        head = {"id": index, "img_name": shot.camera.name or _numbered(index)}
         rate = {"fps": float(fps)} if fps else {}
         lines.append(json.dumps(head | entry | rate | {"following": following}))
     return "[\n" + ",\n".join(lines) + "\n]\n"
@@ -107,4 +116,9 @@ def _entry(shot: Shot) -> dict[str, Any]:
             "radial": list(map(float, camera.radial)),
             "tangential": list(map(float, camera.tangential)),
         }
-    return entry | ({"focus": float(camera.focus)} if camera.focus else {})
+    optional = {"focus": camera.focus, "aperture": camera.aperture}
+    return entry | {key: float(value) for key, value in optional.items() if value is not None}
+
+
+def _numbered(index: int) -> str:
+    return f"{index:04d}"

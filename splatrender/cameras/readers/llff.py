@@ -1,24 +1,28 @@
 """LLFF's `poses_bounds.npy`, as Neural 3D Video ships it."""
 
 import warnings
-from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
 
-from splatrender.cameras.readers.camera_file import CameraFile, check_frame_count, located
+from splatrender.cameras.readers.camera_file import (
+    CameraFile,
+    check_frame_count,
+)
 from splatrender.errors import SplatError
+from splatrender.formats.fields import located
+from splatrender.formats.scene_file import SceneFile
 from splatrender.model.camera import LARGEST, Camera, centre
 from splatrender.model.shot import Shot
 
 MAGIC = b"\x93NUMPY"
 
 
-def read(path: Path) -> CameraFile:
+def read(source: SceneFile) -> CameraFile:
     try:
         # Mapped, so that a header's claim is checked against the file before any memory is taken.
         with warnings.catch_warnings(action="ignore"):
-            table = np.load(path, mmap_mode="r", allow_pickle=False)
+            table = np.load(source.path, mmap_mode="r", allow_pickle=False)
     except (ValueError, TypeError, OverflowError, SyntaxError, TokenError, EOFError):
         raise SplatError("is cut off or is not a plain NumPy array; export it again") from None
     if table.ndim != 2 or table.shape[1] != 17 or not len(table) or table.dtype.kind not in "fiu":

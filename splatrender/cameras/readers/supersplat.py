@@ -2,13 +2,19 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from splatrender.cameras.paths import LazySequence, hermite
-from splatrender.cameras.readers.camera_file import CameraFile, Fields, check_frame_count, each, located
+from splatrender.cameras.paths import hermite
+from splatrender.cameras.readers.camera_file import (
+    CameraFile,
+    check_frame_count,
+    each,
+)
+from splatrender.cameras.tracks import Track, track_of
 from splatrender.errors import SplatError
+from splatrender.formats.fields import Fields, located
+from splatrender.formats.scene_file import SceneFile
 from splatrender.model.camera import DEFAULT_UP, Camera, centre, check_fov, default_size
 from splatrender.model.pose import axes_along
 from splatrender.model.shot import Shot
@@ -19,13 +25,13 @@ SIZE = default_size("perspective")
 LENS = Camera(np.zeros(3), np.eye(3), SIZE, (1.0, 1.0), centre(SIZE))
 
 
-def read(document: dict, path: Path) -> CameraFile:
+def read(document: dict, source: SceneFile) -> CameraFile:
     top = Fields(document)
     first_version = top.section("camera") if "camera" in top else Fields({})
     views = [_view(first_version)] if "position" in first_version else []
     if top.get("cameras", []):
         views = each(top.get("cameras"), "camera", lambda entry: _view(entry.section("initial")))
-    file = CameraFile(views, "SuperSplat settings.json", has_size=False, up=DEFAULT_UP)
+    file = CameraFile(views, "SuperSplat settings.json", fixed_side="longer", up=DEFAULT_UP)
     chosen = [view for view in views if view.camera.position.tolist() != UNTOUCHED_POSITION]
     if not top.get("animTracks", []):
         if not views:
@@ -36,14 +42,20 @@ def read(document: dict, path: Path) -> CameraFile:
     tracks = each(top.get("animTracks"), "track", lambda track: track)
     track = next((t for t in tracks if t.text("name") == first_version.text("animTrack")), tracks[0])
     with located(f"track {tracks.index(track)}"):
-        shots = _animation(track)
-        return replace(file, shots=shots, fps=track.positive("frameRate", 30.0), start=(chosen or shots)[0])
+        fps = track.positive("frameRate", 30.0)
+        motion = _animation(track, fps, _fov(first_version, 60.0))
+        shots = motion.shots(fps)
+        return replace(file, shots=shots, fps=fps, track=motion, start=(chosen or shots)[0])
 
 
 def _view(pose: Fields) -> Shot:
-    fov = pose.number("fov", 75.0)
+    return _shot(pose.numbers("position", 3), pose.numbers("target", 3, default=(0, 0, 0)), _fov(pose, 75.0))
+
+
+def _fov(pose: Fields, default: float) -> float:
+    fov = pose.number("fov", default)
     check_fov(fov, "perspective")
-    return _shot(pose.numbers("position", 3), pose.numbers("target", 3, default=(0, 0, 0)), fov)
+    return fov
 
 
 def _shot(position: np.ndarray, target: np.ndarray, fov_degrees: float) -> Shot:
@@ -61,8 +73,8 @@ def _shot(position: np.ndarray, target: np.ndarray, fov_degrees: float) -> Shot:
     )
 
 
-def _animation(track: Fields) -> LazySequence[Shot]:
-    rate, keyframes = track.positive("frameRate", 30.0), track.section("keyframes")
+def _animation(track: Fields, rate: float, default_fov: float) -> Track:
+    keyframes = track.section("keyframes")
     frames = keyframes.numbers("times") * (1 if "frameRate" in track else rate)
     values, count = keyframes.section("values"), len(frames)
     if not count or (np.diff(frames) < 1e-6).any() or abs(frames).max() > 1e9:
@@ -70,7 +82,7 @@ def _animation(track: Fields) -> LazySequence[Shot]:
     keys = np.column_stack([
         values.numbers("position", 3 * count).reshape(-1, 3),
         values.numbers("target", 3 * count).reshape(-1, 3),
-        values.numbers("fov", count, default=[60] * count),
+        values.numbers("fov", count, default=[default_fov] * count),
     ])  # fmt: skip
     length = track.positive("duration") * rate
     check_frame_count(length)
@@ -82,13 +94,12 @@ def _animation(track: Fields) -> LazySequence[Shot]:
     slopes = (keys[2:] - keys[:-2]) / (frames[2:] - frames[:-2])[:, None]
     tangents = min(max(track.number("smoothness", 0.0), 0), 1) * slopes
     frames, keys = frames[1:-1], keys[1:-1]
-    outward = max(1, round(length))
 
-    def shot(index: int) -> Shot:
-        frame = (min(index, 2 * outward - index) - frames[1]) % period + frames[1]
+    def shot(second: float) -> Shot:
+        frame = (min(second * rate, 2 * length - second * rate) - frames[1]) % period + frames[1]
         key = min(int(np.searchsorted(frames, frame, side="right")), len(frames) - 1) - 1
         span = frames[key + 1] - frames[key]
         pose = hermite(keys[key : key + 2], span * tangents[key : key + 2], (frame - frames[key]) / span)
         return _shot(pose[:3], pose[3:6], min(max(pose[6], 0.01), 179))
 
-    return LazySequence(range(2 * outward if track.text("loopMode") == "pingpong" else outward), shot)
+    return track_of(shot, (2 if track.text("loopMode") == "pingpong" else 1) * length / rate)

@@ -1,11 +1,25 @@
 """The options that place the camera."""
 
+from pathlib import Path
 from typing import get_args
+
+import click
 
 from splatrender.cli import values
 from splatrender.cli.groups import under
 from splatrender.cli.values import FILE, choice, number
 from splatrender.settings import Projection
+
+
+def _only_one(context: click.Context, option: click.Parameter, paths: tuple[Path, ...]) -> Path | None:
+    if len(paths) > 1:
+        raise click.UsageError(
+            f"{option.opts[0]} is given {len(paths)} times; run one command for each file", context
+        )
+    return paths[0] if paths else None
+
+
+ONE_FILE = {"metavar": "FILE", "multiple": True, "callback": _only_one}
 
 camera = under("Camera (whatever you leave out is chosen for you)")
 CAMERA = [
@@ -21,9 +35,10 @@ CAMERA = [
     ),
     camera("--near", number("DISTANCE", "0.2"), "Leave out splats that are nearer."),
     camera("--time", values.TIME, "Scene time, 0 to 1: frozen at T, or from A up to B."),
-    camera("--cameras", FILE, "cameras.json, COLMAP, transforms.json, a camera path, ...", metavar="FILE"),
+    camera("--cameras", FILE, "A shot, COLMAP, transforms.json, a glTF camera, ...", **ONE_FILE),
     camera("--view", str, "One view of the camera file.", metavar="INDEX|NAME"),
     camera(
         "--dataparser", FILE, "nerfstudio's dataparser_transforms.json for those cameras.", metavar="FILE"
     ),
+    camera("--rotation-order", str.lower, "Of a .chan file. Default: Nuke's, zxy.", metavar="AXES"),
 ]
