@@ -52,8 +52,10 @@ class Dataset:
 
     def files(self, given: CameraFile | None) -> tuple[Path, ...]:
         """Every camera file and photograph, of the file that was given and of those beside the model."""
-        read = [file for file in [given, *map(self._as_written, self.paths)] if isinstance(file, CameraFile)]
-        paths = [*(path for file in read for path in file.sources), *self.paths]
+        beside = {path: self._as_written(path) for path in self.paths}
+        beside = {path: file for path, file in beside.items() if not _saved_by_us(file)}
+        read = [file for file in [given, *beside.values()] if isinstance(file, CameraFile)]
+        paths = [*(path for file in read for path in file.sources), *beside]
         paths += [
             other for path in set(paths) if colmap.recognises(path) for other in colmap.files_beside(path)
         ]
@@ -76,3 +78,8 @@ class Dataset:
             except SplatError as error:
                 self._read[path] = error
         return self._read[path]
+
+
+def _saved_by_us(file: CameraFile | SplatError) -> bool:
+    """Such a file is an earlier output, which a command may write again."""
+    return isinstance(file, CameraFile) and file.format == "cameras.json" and not file.training
