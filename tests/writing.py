@@ -7,6 +7,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import OpenEXR
 
 from splatrender import job
 from splatrender.model.camera import Camera
@@ -71,7 +72,7 @@ def as_pixel_format(pixels, pixel_format):
 
 
 class Cards:
-    """Stands in for a renderer. Depth is the camera's distance, but for an empty top row."""
+    """Stands in for a renderer. Depth is the camera's distance, or 1 more as a median; the top row is 0."""
 
     def __init__(self, settings, draw):
         self.settings, self.draw = settings, draw
@@ -83,15 +84,17 @@ class Cards:
             if pixels.dtype == np.uint8:
                 pixels = as_pixel_format(pixels, self.settings.pixel_format)
             depth = np.full(size[::-1], -shot.camera.position[2], np.float32)
+            depth += "median_depth" in self.settings.channels
             depth[0] = 0
-            yield Frame(pixels, depth if self.settings.channels else None)
+            normals = np.float32([0.6, 0, -0.8]) * (depth > 0)[:, :, None]
+            mattes = {"room": depth * 0 + 0.25, "a vase.é": depth * 0 + 0.75}
+            yield Frame(pixels, depth, normals=normals, mattes=mattes)
 
 
 def write(path, shots=1, *, draw=card, scene=None, settings=None, on_progress=None, notes=None, **options):
     """Run a job on test cards, and return how many were drawn. `options` are the job's and the output's."""
-    asked = {
-        name: options.pop(name) for name in ("fps", "inputs", "frame_range", "resume") if name in options
-    }
+    names = ("fps", "inputs", "frame_range", "resume", "holdout")
+    asked = {name: options.pop(name) for name in names if name in options}
     output = Output(Path(path), **options)
     settings = settings or Settings(background=None if output.transparent else (0, 0, 0))
     shots = approach(shots) if isinstance(shots, int) else shots
@@ -103,6 +106,11 @@ def write(path, shots=1, *, draw=card, scene=None, settings=None, on_progress=No
             on_progress=on_progress or (lambda done, total: None),
             on_note=([] if notes is None else notes).append,
         )
+
+
+def exr_channels(path):
+    with OpenEXR.File(str(path), separate_channels=True) as file:
+        return {name: channel.pixels for name, channel in file.channels().items()}
 
 
 def probe(path):

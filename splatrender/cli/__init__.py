@@ -1,48 +1,44 @@
-"""The command line: options in, progress and one-line errors out. Heavy imports wait until a command runs."""
+"""The command line: options in, progress and one-line errors out.
 
+Imports wait until they are needed, so that Ctrl-C is handled from the start and `--help` is quick.
+"""
+
+import atexit
+import gc
+import io
 import os
+import sys
 import threading
+from contextlib import suppress
 
-import click
-
-from splatrender.cli import animate, compare, devices, info, render, turntable
-from splatrender.cli.console import complain
+from splatrender.cli.stopping import run_until_stopped
 from splatrender.errors import DeviceLostError, SplatError, UsageError
 
 EXIT_SECONDS = 3
 
 
-@click.group(
-    commands=[
-        render.render,
-        turntable.turntable,
-        animate.animate,
-        compare.compare,
-        info.info,
-        devices.devices,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-@click.version_option(package_name="splatrender", message="%(prog)s %(version)s")
-def commands() -> None:
-    """Render Gaussian-splat scenes to pictures and video, on any GPU or on none.
-
-    \b
-    Examples:
-      splatrender render scene.ply -o picture.png
-      splatrender turntable demo -o demo.mp4
-    """
-
-
 def program() -> int:
     """Like `main`, where the whole process is ours."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and its idle threads spin
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
+    # The thread that opens the device needs the interpreter after each native call, while imports hold it.
+    sys.setswitchinterval(2e-4)
+    status = 1
+
+    def leave() -> None:
+        for stream in sys.stdout, sys.stderr:
+            with suppress(OSError, ValueError, AttributeError):
+                stream.flush()
+        os._exit(status)
+
+    # This runs after all other exit handlers, and skips freeing the modules and shutting the driver down.
+    atexit.register(leave)
     try:
-        status = main()
-    except SystemExit as stop:  # SIGTERM, or a closed pipe
+        status = run_until_stopped(main)
+    except SystemExit as stop:  # a closed pipe
         status = stop.code if isinstance(stop.code, int) else 1
     # A signal that lands while a pool starts a thread leaves Python waiting for that thread for ever at exit.
-    last_resort = threading.Timer(EXIT_SECONDS, os._exit, [status])
+    last_resort = threading.Timer(EXIT_SECONDS, leave)
     last_resort.daemon = True
     last_resort.start()
     return status
@@ -50,9 +46,18 @@ def program() -> int:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    import click
+
+    from splatrender.cli.commands import commands
+    from splatrender.cli.console import complain
+
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe takes only the local code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         # SCENE may be a glob of frames, which is ours to expand.
         return commands.main(arguments, "splatrender", standalone_mode=False, windows_expand_args=False) or 0
+    except click.Abort:
+        raise KeyboardInterrupt from None
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
         return 2
@@ -67,8 +72,5 @@ def main(arguments: list[str] | None = None) -> int:
         complain(str(error))
         return 2 if isinstance(error, UsageError) else 1
     except MemoryError:
-        complain("out of memory; close other programs, or lower --size")
+        complain("out of memory; close other programs, or lower `size`")
         return 1
-    except (click.Abort, KeyboardInterrupt):
-        complain("interrupted")
-        return 130

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import click
@@ -33,19 +34,35 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 class Console:
-    """Being `quiet` hides progress and routine notes, but not what the user should know of."""
+    """Being `quiet` hides progress and the notes that only inform, but no warning.
 
-    def __init__(self, quiet: bool = False) -> None:
-        self._quiet = quiet
+    In a batch, each scene is the `subject` of a console of its own, whose notes wait for the scene's turn.
+    """
+
+    def __init__(self, quiet: bool = False, subject: str | None = None) -> None:
+        self._quiet, self._subject = quiet, subject
+        self._held: list[str] | None = None if subject is None else []
         self._bar: Any = None
 
     def note(self, *lines: str) -> None:
+        if self._held is not None:
+            self._held += lines
+            return
         for line in lines:
             if self._quiet and isinstance(line, InfoNote):
                 continue
             if self._bar is not None:
                 self._bar.clear()
-            click.echo(for_terminal(line), err=True)
+            click.echo(for_terminal(line if isinstance(line, InfoNote) else self.about(line)), err=True)
+
+    def about(self, message: str) -> str:
+        """The message, made to name the subject."""
+        named = self._subject is None or message.startswith(str(Path(self._subject)))
+        return message if named else f"{self._subject}: {message}"
+
+    def release(self) -> None:
+        held, self._held = self._held or [], None
+        self.note(*held)
 
     def progress(self, done: int, total: int) -> None:
         if self._quiet or total < 2:

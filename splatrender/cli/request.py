@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property, partial
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from splatrender.cli.console import Console
 from splatrender.cli.groups import Option
@@ -14,12 +16,14 @@ from splatrender.cli.options.camera import CAMERA
 from splatrender.cli.options.output import SIZE
 from splatrender.cli.options.rendering import SAMPLING
 from splatrender.cli.options.scene import CLEANING, LOADING
-from splatrender.errors import SplatError
+from splatrender.errors import InfoNote, SplatError
+from splatrender.output import check_writable
 from splatrender.settings import Settings
 from splatrender.timings import Timings
 
 if TYPE_CHECKING:
-    from splatrender.cameras import Plan
+    from splatrender.cameras import Plan, Viewpoint
+    from splatrender.formats import SceneSource
     from splatrender.model.drawable import Drawable
 
 
@@ -30,9 +34,33 @@ class Request:
         self._given = given
         self.console = Console(bool(self["quiet"]))
         self.timings = Timings()
+        self.inputs: list[Path] = []  # every file that has been read, or belongs with one that has
+        self.in_batch = False
+        self.frames = [0]  # how many each job has drawn
 
     def __getitem__(self, name: str) -> Any:
         return self._given.get(name)
+
+    def for_scene(self, name: str, label: str | None = None) -> Self:
+        """The same command on another scene. One of a batch has a `label`, which {scene} becomes in paths."""
+        other = copy(self)
+        other._given = self._given | {"scene": name}
+        for cached in "source", "viewpoint":
+            vars(other).pop(cached, None)
+        if label is not None:
+            paths = {key: str(value) for key, value in self._given.items() if isinstance(value, Path)}
+            other._given |= {key: Path(path.replace("{scene}", label)) for key, path in paths.items()}
+            other.console, other.in_batch = Console(bool(self["quiet"]), subject=name), True
+        return other
+
+    def check(self) -> None:
+        """Tell of a wrong option now, and not after a long load."""
+        _ = self.viewpoint, self.settings
+
+    def check_outputs(self, paths: Iterable[Path]) -> None:
+        """Refuse those that cannot be written, or would replace an input. Call it after the reading."""
+        for path in paths:
+            check_writable(path, self.inputs)
 
     def start_gpu(self) -> None:
         """Call this first: the driver then starts while NumPy is imported and the scene loads."""
@@ -48,16 +76,33 @@ class Request:
 
         Thread(target=open_early, name="device").start()
 
-    def planned(self, planner: "Callable[..., Plan]", **motion: Any) -> "tuple[Drawable, Plan]":
-        from splatrender.cameras import Viewpoint
+    def open_device(self) -> Any:
+        """Open it and say which it is; with a cluster, that is left to the workers."""
+        if self["cluster"]:
+            return self["device"]
+        from splatrender.render.device.adapters import open_gpu
 
-        camera = self._values([SIZE, *CAMERA])
-        time = camera.pop("time")
-        viewpoint, _ = Viewpoint(**camera), self.settings  # a wrong option is told before a long load
+        gpu = open_gpu(self["device"])
+        self.console.note(InfoNote(f"Rendering on {gpu.name}"))
+        return gpu
+
+    def planned(self, planner: "Callable[..., Plan]", **motion: Any) -> "tuple[Drawable, Plan]":
+        """The scene and its shots, which `settings` then suits."""
+        from splatrender.model.sampling import from_flags
+
+        self.check()
         scene = self.scene()
-        plan = planner(scene, viewpoint, time=time, **motion)
+        plan = planner(scene, self.viewpoint, time=self["time"], **motion)
+        self.inputs += plan.sources
+        self.settings = replace(self.settings, sampling=from_flags(plan.shots, **self._values(SAMPLING)))
         self.console.note(*plan.notes)
         return scene, plan
+
+    @cached_property
+    def viewpoint(self) -> "Viewpoint":
+        from splatrender.cameras import Viewpoint
+
+        return Viewpoint(**self._values(option for option in (SIZE, *CAMERA) if option.name != "time"))
 
     @cached_property
     def settings(self) -> Settings:
@@ -66,17 +111,18 @@ class Request:
         sampling = from_flags(**self._values(SAMPLING))
         return Settings(self["variant"] or "auto", self["rasterizer"], self["background"], sampling=sampling)
 
-    def loader(self, anywhere: bool = False) -> "Callable[[], Drawable]":
-        """What loads the scene: here or, with an absolute path, `anywhere`."""
+    @cached_property
+    def source(self) -> "SceneSource":
+        """The scene's files. They are chosen once, since a trainer may be adding to its folder."""
         from splatrender.cleaning import Cleaning
-        from splatrender.formats import load
+        from splatrender.formats import resolve
 
-        name = str(Path(self["scene"]).absolute()) if anywhere and self["scene"] != "demo" else self["scene"]
-        return partial(load, name, **self._values(LOADING), cleaning=Cleaning(**self._values(CLEANING)))
+        return resolve(self["scene"], **self._values(LOADING), cleaning=Cleaning(**self._values(CLEANING)))
 
     def scene(self) -> "Drawable":
         with self.timings.measure("load"):
-            scene = self.loader()()
+            scene = self.source.load()
+        self.inputs += scene.sources
         self.console.note(*scene.notes)
         return scene
 

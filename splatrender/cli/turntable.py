@@ -4,13 +4,14 @@ from typing import Any
 
 import click
 
+from splatrender.cli.batch import write_each
 from splatrender.cli.groups import Command, under
 from splatrender.cli.options import DRAWING
 from splatrender.cli.options.output import PATH, PICTURE, VIDEO
-from splatrender.cli.options.scene import SCENE
+from splatrender.cli.options.scene import SCENES
 from splatrender.cli.request import Request
 from splatrender.cli.values import number
-from splatrender.cli.writing import output_of, write
+from splatrender.output import Output
 
 motion = under("Motion")
 
@@ -18,7 +19,7 @@ motion = under("Motion")
 @click.command(
     cls=Command,
     params=[
-        SCENE,
+        SCENES,
         PATH,
         *PICTURE,
         motion("--frames", int, "Frames in the loop. Default: 120.", metavar="N"),
@@ -34,7 +35,8 @@ motion = under("Motion")
 def turntable(**given: Any) -> None:
     """Circle the scene, in a loop.
 
-    SCENE is a scene file, a training folder, a folder of numbered frames, or `demo`.
+    SCENE is a scene file, a training folder, a folder of numbered frames, a stage, or `demo`.
+    Give several with {scene} in the output's name.
 
     \b
     Examples:
@@ -42,10 +44,12 @@ def turntable(**given: Any) -> None:
       splatrender turntable scene.ply -o frames/%04d.png --frames 240 --elevation 30
       splatrender turntable scene.ply -o sway.gif --sweep 40 --size 640x360
     """
-    request = Request(given)
-    files = output_of(request)
-    request.start_gpu()
-    from splatrender.cameras import plan_turntable
 
-    orbit = {name: request[name] for name in ("frames", "sweep")}
-    write(request, *request.planned(plan_turntable, **orbit, even=files.even), files)
+    def planned(request: Request, files: Output) -> Any:
+        from splatrender.cameras import plan_turntable
+
+        return request.planned(
+            plan_turntable, frames=request["frames"], sweep=request["sweep"], even=files.even
+        )
+
+    write_each(Request(given), planned)

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from splatrender.output.kinds import exact_rate
 from splatrender.settings import Background
 
 
@@ -71,7 +72,7 @@ def _rate(text: str) -> float:
     frames, slash, seconds = text.partition("/")
     if (rate := _number(frames) / (_number(seconds) if slash else 1)) <= 0:
         raise ValueError(text)
-    return rate
+    return float(exact_rate(rate) or rate)
 
 
 def _background(text: str) -> Background:

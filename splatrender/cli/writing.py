@@ -1,13 +1,14 @@
 """Turn a request into a job, and report on it."""
 
-from typing import TYPE_CHECKING
+from contextlib import closing
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from splatrender.cli.console import table
 from splatrender.cli.request import Request
 from splatrender.output import Output, write_file
-from splatrender.timings import Timings
 
 if TYPE_CHECKING:
     from splatrender.cameras import Plan
@@ -16,13 +17,13 @@ if TYPE_CHECKING:
 
 def output_of(request: Request) -> Output:
     return Output(
-        **{name: request[name] for name in ("path", "depth", "bit_depth", "codec", "crf", "preset")},
+        **{field.name: request[field.name] for field in fields(Output) if request[field.name] is not None},
         transparent=request["background"] is None,
-        others=(request["save_cameras"],) if request["save_cameras"] else (),
+        others=tuple(filter(None, (request["save_cameras"], request["save_shot"]))),
     )
 
 
-def write(request: Request, scene: "Drawable", plan: "Plan", output: Output) -> None:
+def write(request: Request, scene: "Drawable", plan: "Plan", output: Output, device: Any = None) -> None:
     output.warm_up()
     from splatrender import job
     from splatrender.cameras import cameras_json
@@ -34,29 +35,32 @@ def write(request: Request, scene: "Drawable", plan: "Plan", output: Output) -> 
         request.settings,
         output,
         fps,
-        inputs=plan.sources,
+        inputs=tuple(request.inputs),
         frame_range=request["frame_range"],
         resume=bool(request["resume"]),
-        load=request.loader(anywhere=True),
+        load=request.source.absolute().load,
+        holdout=request["holdout"],
     )
-    with request.console as console:
+    with closing(scene), request.console as console:
         rendered = job.run(
             work,
-            device=request["device"],
+            device=device or request["device"],
             cluster=request["cluster"],
             timings=request.timings if request["timings"] else None,
             on_progress=console.progress,
             on_note=console.note,
         )
+    request.frames.append(rendered)
     if request["save_cameras"]:
         write_file(request["save_cameras"], cameras_json(plan.shots, fps=fps).encode())
+    if not request.in_batch:
+        report_timings(request)
+
+
+def report_timings(request: Request) -> None:
     if request["timings"]:
-        click.echo(_breakdown(request.timings, max(rendered, 1)), err=True)
-
-
-def _breakdown(timings: Timings, frames: int) -> str:
-    stages = {**timings.seconds, "wall clock": timings.elapsed}
-    rows = [
-        [stage, f"{1e3 * seconds:.1f}", f"{1e3 * seconds / frames:.3f}"] for stage, seconds in stages.items()
-    ]
-    return table([["stage", "ms", "ms a frame"], *rows]) + "\nStages overlap, and some use several cores."
+        stages = {**request.timings.seconds, "wall clock": request.timings.elapsed}
+        frames = max(sum(request.frames), 1)
+        rows = [[stage, f"{1e3 * time:.1f}", f"{1e3 * time / frames:.3f}"] for stage, time in stages.items()]
+        click.echo(table([["stage", "ms", "ms a frame"], *rows]), err=True)
+        click.echo("Stages overlap, and some use several cores.", err=True)

@@ -4,6 +4,7 @@ import math
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -11,15 +12,21 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+import numpy as np
+
 from splatrender.errors import InfoNote, UsageError
 from splatrender.job.fingerprint import identify
+from splatrender.job.holdout import Holdout
+from splatrender.job.migration import migrate
+from splatrender.model.camera import Camera, Size
 from splatrender.model.drawable import Drawable
 from splatrender.model.frame import Frame
 from splatrender.model.shot import Shot
 from splatrender.output import Output, files, preview
 from splatrender.output.destination import Destination
+from splatrender.output.picture import Picture, as_floats
 from splatrender.output.writer import Writer
-from splatrender.settings import Settings
+from splatrender.settings import Colour, Settings
 from splatrender.timings import Timings
 
 if TYPE_CHECKING:
@@ -40,13 +47,15 @@ class Job:
 
     scene: Drawable
     shots: Sequence[Shot]  # the whole sequence, whatever `frame_range` says
-    settings: Settings  # its `pixel_format` and `depth` are taken from the output instead
+    settings: Settings  # its `pixel_format` and `channels` are taken from the output instead
     output: Output
     fps: float = 30.0
     inputs: tuple[Path, ...] = ()  # files that no output may replace, besides the scene's own sources
     frame_range: tuple[int | None, int | None] | None = None  # A:B, without B; None leaves an end open
     resume: bool = False
     load: Callable[[], Drawable] | None = None  # picklable; how a cluster's workers get the scene
+    holdout: Path | None = None  # an EXR or NPY of depths, or the pattern of a sequence of them
+    why_blank: Callable[[], str] = lambda: "check the cameras, the time and the background"
 
 
 def run(
@@ -65,11 +74,20 @@ def run(
     user, among them the one that names the adapter. Both are called on this thread. On the main thread,
     SIGTERM cleans up as Ctrl-C does, and raises SystemExit(143).
     """
-    settings = replace(
-        job.settings, pixel_format=job.output.pixel_format, channels=("depth",) if job.output.depth else ()
-    )
+    settings = replace(job.settings, pixel_format=job.output.pixel_format, channels=job.output.channels)
     chosen = _frame_numbers(job)
-    destinations = _checked_destinations(job, settings, chosen)
+    cameras = (shot.camera for shot in job.shots)
+    view_names, sizes = zip(*((camera.name, camera.size) for camera in cameras), strict=True)
+    _check_targets(job, {sizes[number] for number in chosen}, len(chosen))
+    holdout = Holdout(job.holdout, view_names, job.output.start_frame) if job.holdout else None
+    if holdout:
+        holdout.check(chosen)
+    destinations = _destinations(job, settings, chosen, view_names, holdout.paths if holdout else [])
+    for place in destinations:
+        if place.other_job == "version":
+            note = migrate(place, job.scene, job.shots, settings, bool(holdout))
+            if note and job.resume:
+                on_note(note)
     finished = set.intersection(*(place.finished(chosen) for place in destinations)) if job.resume else set()
     numbers = [number for number in chosen if number not in finished]
     if finished:
@@ -82,60 +100,101 @@ def run(
     with ExitStack() as stack:
         stack.enter_context(_unwinding_on_termination())
         source = stack.enter_context(_frame_source(job, settings, device, cluster, timings, on_note))
-        depth_range = None
-        if any(target.is_preview for target in job.output.targets):
+        depth_range = Picture.depth_range
+        if any(target.is_depth_preview for target in job.output.targets):
             depth_range = _depth_range(source, job.shots)
             on_note(InfoNote("Depth preview: pale yellow is {:g} away, violet {:g}".format(*depth_range)))
         for place in destinations:
             files.remove_leftovers(place.paths_of(chosen))
-        size = job.shots[numbers[0]].camera.size
+        first = job.shots[numbers[0]].camera
         writer = stack.enter_context(
             Writer(
                 destinations,
                 frames=len(numbers),
-                size=size,
+                size=first.size,
                 fps=job.fps,
+                panorama=first.projection == "equirectangular",
                 depth_range=depth_range,
-                timings=timings or Timings(),
+                timings=timings,
             )
         )
-        frames = source.render_many(job.shots[number] for number in numbers)
+        cameras_in_flight: deque[Camera] = deque()
+
+        def shot(number: int) -> Shot:
+            cameras_in_flight.append((found := job.shots[number]).camera)
+            return holdout.attached(number, found) if holdout else found
+
+        background = job.scene.background if isinstance(settings.background, str) else settings.background
+        blank = not finished
+        frames = source.render_many(map(shot, numbers))
         on_progress(0, len(numbers))
         for done, number in enumerate(numbers, 1):
-            writer.write(number, next(frames))  # not kept in a variable: one poster is enough to hold
+            frame = next(frames)
+            blank = blank and _is_blank(frame.pixels, background)
+            writer.write(number, frame, cameras_in_flight.popleft())
+            del frame  # one poster is enough to hold
             on_progress(done, len(numbers))
         next(frames, None)  # lets the source come to its own end
-    for note in job.scene.later_notes:
+    for note in (*job.scene.later_notes, *writer.notes):
         on_note(note)
+    if blank:
+        cause = "the `holdout` may hide it all, or " * bool(holdout) + job.why_blank()
+        on_note(f"nothing shows in {'any frame' if len(numbers) > 1 else 'the picture'}: {cause}")
     return len(numbers)
 
 
 def _frame_numbers(job: Job) -> range:
-    count = len(job.shots)
+    """Which of the shots to draw. The range is given as the files are numbered."""
+    first = job.output.start_frame
+    end = first + len(job.shots)
     start, stop = job.frame_range or (None, None)
-    numbers = range(start or 0, count if stop is None else min(stop, count))
+    numbers = range(0 if start is None else start - first, (end if stop is None else min(stop, end)) - first)
     if not numbers or numbers.start < 0:
-        asked = ":".join("" if end is None else str(end) for end in (start, stop))
-        raise UsageError(f"`frame_range` {asked} has no frames; A:B leaves out B, and the whole is 0:{count}")
+        asked = ":".join("" if each is None else str(each) for each in (start, stop))
+        raise UsageError(
+            f"`frame_range` {asked} is outside the frames; A:B leaves out B, and the whole is {first}:{end}"
+        )
     return numbers
 
 
-def _checked_destinations(job: Job, settings: Settings, numbers: range) -> list[Destination]:
-    output = job.output
-    if output.transparent != (settings.background is None):
+def _check_targets(job: Job, sizes: set[Size], frames: int) -> None:
+    if job.output.transparent != (job.settings.background is None):
         raise UsageError("the output and the settings disagree on whether the background is transparent")
-    sizes = {job.shots[number].camera.size for number in numbers}
-    for target in output.targets:
-        target.check_frames(sizes, len(numbers), job.fps)
+    for target in job.output.targets:
+        target.check_frames(sizes, frames, job.fps)
         if job.resume and not target.is_sequence:
             raise UsageError(f"{target.path}: `resume` continues only a sequence, such as frames/%04d.png")
-    view_names = [shot.camera.name for shot in job.shots]
-    identity = cache(partial(identify, job.scene, job.shots, settings))
-    destinations = [Destination(target, view_names, identity) for target in output.targets]
-    paths = [*output.others, *(path for place in destinations for path in place.paths_of(numbers))]
+
+
+def _destinations(
+    job: Job, settings: Settings, numbers: range, view_names: Sequence[str], holdouts: Sequence[Path]
+) -> list[Destination]:
+    identity = cache(partial(identify, job.scene, job.shots, settings, holdouts))
+    destinations = [Destination(target, view_names, identity) for target in job.output.targets]
+    paths = [*job.output.others, *(path for place in destinations for path in place.paths_of(numbers))]
     files.check_distinct(paths)
-    files.check_replaceable(paths, (*job.scene.sources, *job.inputs))
+    files.check_replaceable(paths, {*job.scene.sources, *job.inputs, *holdouts})
     return destinations
+
+
+def _is_blank(pixels: np.ndarray, background: Colour | None) -> bool:
+    """Whether the picture is the background alone, to within a level of 8 bits."""
+    if pixels.ndim == 2:  # yuv420
+        assert background
+        luma = np.dot(background, (0.2126, 0.7152, 0.0722))
+        blue, red = (background[2] - luma) / 1.8556, (background[0] - luma) / 1.5748
+        flat, count = pixels.ravel(), pixels.size // 6
+        planes = list(np.split(flat, [4 * count, 5 * count]))
+        levels = [(16 + 219 * luma) / 255, (128 + 224 * blue) / 255, (128 + 224 * red) / 255]
+    else:
+        planes = [pixels[:, :, channel] for channel in (range(3) if background else [3])]
+        levels = list(background or [0])
+    # The middle of a picture nearly always shows something, so it is looked at first.
+    return all(
+        abs(as_floats(np.array([part.min(), part.max()])) - level).max() < 1 / 255
+        for plane, level in zip(planes, levels, strict=True)
+        for part in (plane[len(plane) // 2], plane)
+    )
 
 
 @contextmanager
@@ -151,14 +210,15 @@ def _frame_source(
         from splatrender.render.renderer import Renderer
 
         with Renderer(job.scene, **vars(settings), device=device, timings=timings) as renderer:
-            on_note(InfoNote(f"Rendering on {renderer.gpu.name}"))
+            if device is not renderer.gpu:  # whoever opened it knows
+                on_note(InfoNote(f"Rendering on {renderer.gpu.name}"))
             yield renderer
     else:
         from splatrender.job.cluster import Assignment, Cluster
 
         if job.load is None or not isinstance(device, int | str | None):
             raise UsageError("a cluster needs the job's `load`, and its device as an index or a name")
-        assignment = Assignment(job.load, Assignment.sizes_of(job.scene), settings, device)
+        assignment = Assignment(job.load, job.scene.fingerprint(), settings, device)
         with closing(Cluster(cluster, assignment, on_note)) as workers:
             yield workers
 
@@ -170,7 +230,7 @@ def _depth_range(source: FrameSource, shots: Sequence[Shot]) -> tuple[float, flo
     for shot in (shots[index * (len(shots) - 1) // max(count - 1, 1)] for index in range(count)):
         scale = _PROBE_SIDE / max(shot.camera.size)
         width, height = (2 * math.ceil(side * scale / 2) for side in shot.camera.size)  # even, for video
-        probes.append(Shot(shot.camera.resized((width, height)), shot.time))
+        probes.append(Shot(shot.camera.resized((width, height)), shot.time, poses=shot.poses))
     return preview.depth_range(frame.depth for frame in source.render_many(probes) if frame.depth is not None)
 
 

@@ -10,7 +10,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -36,14 +36,10 @@ class Assignment:
     """What a worker needs in order to open its renderer."""
 
     load: Callable[[], Drawable]
-    file_sizes: list[int]  # of the scene's sources here, to notice another scene under the same path there
+    fingerprint: int  # of the scene here, to notice another under the same path there
     settings: Settings
     device: int | str | None
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
-
-    @staticmethod
-    def sizes_of(scene: Drawable) -> list[int]:
-        return [path.stat().st_size for path in scene.sources]
 
 
 class Cluster:
@@ -72,7 +68,7 @@ class Cluster:
         """Finished chunks wait on their workers, so only one at a time is held here."""
         pending: deque[Any] = deque()
         with self._cluster_errors():
-            for chunk in _chunks(list(shots), self._count_workers()):
+            for chunk in _chunks(shots, self._count_workers()):
                 pending.append(self._client.submit(_render_chunk, self._assignment, chunk, pure=False))
                 while len(pending) > _CHUNKS_PER_WORKER * self._count_workers():
                     yield from self._frames(pending.popleft())
@@ -136,11 +132,17 @@ class Cluster:
             ) from error
 
 
-def _chunks(shots: list[Shot], workers: int) -> Iterator[list[Shot]]:
-    """Long enough for a renderer to keep several frames in flight, short enough to share out and to send."""
-    largest = max((math.prod(shot.camera.size) for shot in shots), default=1)
-    length = max(1, min(_CHUNK_FRAMES, _CHUNK_PIXELS // largest, len(shots) // (4 * workers)))
-    return (shots[start : start + length] for start in range(0, len(shots), length))
+def _chunks(shots: Iterable[Shot], workers: int) -> Iterator[list[Shot]]:
+    """Short at first, so that a small job is shared out too; then long enough to keep a renderer busy."""
+    chunk: list[Shot] = []
+    for count, shot in enumerate(shots):
+        chunk.append(shot)
+        pixels = sum(math.prod(each.camera.size) for each in chunk)
+        if len(chunk) >= min(_CHUNK_FRAMES, count // (4 * workers)) or pixels >= _CHUNK_PIXELS:
+            yield chunk
+            chunk = []
+    if chunk:
+        yield chunk
 
 
 def _one_line(error: BaseException) -> str:
@@ -170,9 +172,12 @@ def _open(assignment: Assignment) -> "Renderer":
     from splatrender.render.renderer import Renderer
 
     _release()
-    scene = assignment.load()
-    if Assignment.sizes_of(scene) != assignment.file_sizes:
-        raise SplatError(f"{scene.sources[0]} is another scene here; share one copy with every worker")
+    scene = _open_renderer.enter_context(closing(assignment.load()))
+    if scene.fingerprint() != assignment.fingerprint:
+        name = scene.sources[0] if scene.sources else "what `load` gives"
+        raise SplatError(
+            f"{name} is another scene here; share one copy with every worker, and leave it unchanged"
+        )
     device = os.environ.get("SPLATRENDER_DEVICE") or assignment.device
     renderer = _open_renderer.enter_context(Renderer(scene, **vars(assignment.settings), device=device))
     _renderers[assignment.token] = renderer

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from splatrender.model.checksum import checksum
 from splatrender.model.drawable import Drawable
@@ -11,7 +12,9 @@ from splatrender.settings import Settings
 _DIGITS = 9  # of a camera's numbers, because the last bit of a sine differs between the machines of a farm
 
 
-def identify(scene: Drawable, shots: Sequence[Shot], settings: Settings) -> dict[str, int]:
+def identify(
+    scene: Drawable, shots: Sequence[Shot], settings: Settings, holdouts: Sequence[Path] = ()
+) -> dict[str, int]:
     """Checksums of all that decides the pixels. The sort variant does not, nor do the other channels."""
     cameras = 0
     for shot in shots:
@@ -23,4 +26,5 @@ def identify(scene: Drawable, shots: Sequence[Shot], settings: Settings) -> dict
         "size": checksum(sorted({shot.camera.size for shot in shots})),
         "cameras": cameras,
         "settings": checksum(replace(chosen, variant="auto", channels=())),
+        "holdout": checksum([path if path.is_file() else None for path in dict.fromkeys(holdouts)]),
     }

@@ -2,6 +2,6 @@
 
 from splatrender.output.files import check_writable, write_file
 from splatrender.output.kinds import CODECS, PRESETS
-from splatrender.output.specification import Output
+from splatrender.output.specification import DEPTH_MODES, PASSES, Output
 
-__all__ = ["CODECS", "PRESETS", "Output", "check_writable", "write_file"]
+__all__ = ["CODECS", "DEPTH_MODES", "PASSES", "PRESETS", "Output", "check_writable", "write_file"]

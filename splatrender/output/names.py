@@ -1,10 +1,11 @@
-"""The file names of an image sequence, from a pattern such as `%04d.png` or `{name}.png`."""
+"""The file names of an image sequence, from a pattern such as `%04d.png`, `shot.####.exr` or `{name}.png`."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-FIELD = re.compile(r"%(0\d{1,2}|\d)?d|\{name\}")  # `%20d` is left alone: it is a space in a pasted name
+# Left alone are `%20d`, which is a space in a pasted name, and a single `#` in a word, as in `take#2.png`.
+FIELD = re.compile(r"%(0\d{1,2}|\d)?d|\{name\}|(##+|(?<![^._-])#(?=\.))")
 
 _PHOTO_SUFFIX = re.compile(r"\.(png|jpe?g|webp|exr|tiff?|bmp|heic|dng)$", re.IGNORECASE)
 _NOT_PORTABLE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\ud800-\udfff]')
@@ -12,10 +13,10 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECA
 _LONGEST_BYTES = 180
 
 
-def file_names(pattern: str, view_names: Sequence[str]) -> list[str]:
+def file_names(pattern: str, view_names: Sequence[str], start: int = 0) -> list[str]:
     """One name for each frame. No two are the same, even where the file system ignores case."""
-    stems = _stems(view_names) if "{name}" in pattern else view_names
-    return [_filled(pattern, number, stem) for number, stem in enumerate(stems)]
+    stems = _stems(view_names, start) if "{name}" in pattern else view_names
+    return [_filled(pattern, number, stem) for number, stem in enumerate(stems, start)]
 
 
 def numbered_like(pattern: str, names: Sequence[str]) -> list[str]:
@@ -33,25 +34,30 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def distinct(names: Iterable[str], start: int = 0) -> list[str]:
+    """Each name that repeats an earlier one gets its own position added."""
+    found: dict[str, str] = {}
+    for number, name in enumerate(names, start):
+        while folded(name) in found:
+            name += f"_{number}"
+        found[folded(name)] = name
+    return list(found.values())
+
+
 def _filled(pattern: str, number: int, stem: str) -> str:
-    return FIELD.sub(lambda field: stem if field[0] == "{name}" else f"{number:0{field[1] or 1}d}", pattern)
+    def text(field: re.Match[str]) -> str:
+        return stem if field[0] == "{name}" else f"{number:0{field[1] or len(field[2] or '#')}d}"
+
+    return FIELD.sub(text, pattern)
 
 
-def _stems(view_names: Sequence[str]) -> list[str]:
+def _stems(view_names: Sequence[str], start: int) -> list[str]:
     """Photographs' base names; with their folders if those repeat; and then with the frame's number."""
-    parts = [_parts(name) or [f"{number:04d}"] for number, name in enumerate(view_names)]
+    parts = [_parts(name) or [f"{number:04d}"] for number, name in enumerate(view_names, start)]
     if len({folded(part[-1]) for part in parts}) == len(parts):
         parts = [part[-1:] for part in parts]
-    stems, taken = [], set()
-    for number, part in enumerate(parts):
-        stem = "_".join(part).encode()[-_LONGEST_BYTES:].decode(errors="ignore")
-        if _WINDOWS_DEVICE.match(stem):
-            stem = "_" + stem
-        while folded(stem) in taken:
-            stem += f"_{number}"
-        taken.add(folded(stem))
-        stems.append(stem)
-    return stems
+    stems = ("_".join(part).encode()[-_LONGEST_BYTES:].decode(errors="ignore") for part in parts)
+    return distinct(("_" + stem if _WINDOWS_DEVICE.match(stem) else stem for stem in stems), start)
 
 
 def _parts(view_name: str) -> list[str]:

@@ -1,15 +1,20 @@
-"""What an encoder is given."""
+"""What an encoder is given: one frame, and how each of its layers becomes the pixels of a file."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from splatrender.model.camera import Camera
 from splatrender.model.frame import Frame
 from splatrender.output import preview
 from splatrender.output.encoders.bands import converted
-from splatrender.output.target import Target
+from splatrender.output.target import Layer, Target
+
+_STEPS_PER_UNIT = 1000  # of a 16-bit depth PNG: millimetres, where the scene is in metres
+_TOO_FAR = "depths over 65.535 do not fit in 16 bits, and are 0; write depth as .exr or .npy to keep them"
 
 
 @dataclass(frozen=True)
@@ -19,12 +24,49 @@ class Picture:
     frame: Frame
     target: Target
     pool: Executor  # for work on bands of rows
-    depth_range: tuple[float, float] | None = None
+    camera: Camera | None = None
+    depth_range: tuple[float, float] = (0.1, 100.0)  # of a preview
+    on_note: Callable[[str], None] = lambda note: None
+
+    def values(self, layer: Layer) -> np.ndarray:
+        """A layer's own numbers. Mattes are stacked along the last axis, in the order of their scenes."""
+        held = {"colour": self.frame.pixels, "normals": self.frame.normals}.get(layer, self.frame.depth)
+        if layer == "mattes" and self.frame.mattes:
+            held = np.dstack(list(self.frame.mattes.values()))
+        assert held is not None
+        return held
 
     def pixels(self) -> np.ndarray:
-        if not self.target.is_depth:
-            return self.frame.pixels
-        assert self.frame.depth is not None
-        if self.target.is_preview and self.depth_range:
-            return converted(self.pool, partial(preview.coloured, *self.depth_range), self.frame.depth)
-        return self.frame.depth
+        """The target's one layer as (height, width, channels) integers, or in yuv420."""
+        [layer], bits = self.target.layers, self.target.bits
+        values = self.values(layer)
+        dtype = np.uint16 if bits == 16 else np.uint8
+        convert: Callable[[np.ndarray], np.ndarray]
+        if layer == "colour":
+            if values.dtype == dtype:
+                return values
+            convert = lambda rows: _quantised(as_floats(rows), dtype)  # noqa: E731
+        elif self.target.is_depth_preview:
+            convert = partial(preview.coloured_depth, *self.depth_range)
+        elif layer in ("normals", "mattes"):
+            colours = preview.coloured_normals if layer == "normals" else preview.coloured_mattes
+            convert = lambda rows: _quantised(colours(rows), dtype)  # noqa: E731
+        else:
+            convert = self._thousandths
+        return converted(self.pool, convert, values)
+
+    def _thousandths(self, depth: np.ndarray) -> np.ndarray:
+        """As a depth camera stores it: 0 means no reading, so also what is out of range."""
+        steps = np.rint(depth * _STEPS_PER_UNIT)
+        if not (fits := steps <= 0xFFFF).all():
+            self.on_note(f"{self.target.path}: {_TOO_FAR}")
+        return np.where(fits, steps, 0).astype(np.uint16)[:, :, None]
+
+
+def as_floats(pixels: np.ndarray) -> np.ndarray:
+    """From 0 to 1."""
+    return pixels if pixels.dtype.kind == "f" else pixels / np.float32(np.iinfo(pixels.dtype).max)
+
+
+def _quantised(levels: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarray:
+    return np.rint(levels.clip(0, 1) * np.iinfo(dtype).max).astype(dtype)

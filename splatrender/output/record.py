@@ -1,13 +1,14 @@
 """The hidden file beside an image sequence that says which job wrote which frame. See docs/limits.md."""
 
 import json
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from splatrender.deflate import zlib
 from splatrender.output.files import whole, write_errors
 
-_VERSION = 1
+VERSION = 2
 
 
 class Record:
@@ -16,9 +17,9 @@ class Record:
     A lost or torn line only means that its frame is rendered again.
     """
 
-    def __init__(self, pattern: Path, identity: dict[str, object]) -> None:
+    def __init__(self, pattern: Path, identity: Mapping[str, object], version: int = VERSION) -> None:
         self.path = pattern.with_name(f".{pattern.name}.splatrender")
-        self._job = {"version": _VERSION, **identity}
+        self._job = {"version": version, **identity}
         self._header = json.dumps(self._job).encode()
         self._lines = self._read()
 
@@ -35,12 +36,12 @@ class Record:
         """Whether this job wrote the file, exactly as it now is, as that frame."""
         return path.is_file() and self._line(number, path) in self._lines
 
-    def claim(self) -> None:
-        """Make this the folder's job, unless it is already."""
+    def claim(self, adopted: Iterable[tuple[int, Path]] = ()) -> None:
+        """Make this the folder's job, unless it is already. The `adopted` frames count as its own."""
         if self.difference():
-            # Not write_file, which would take the draft of a part that starts just now for a leftover.
+            lines = [self._header, *(self._line(number, path) for number, path in adopted)]
             with whole(self.path) as draft, write_errors(self.path):
-                draft.write_bytes(self._header + b"\n")
+                draft.write_bytes(b"\n".join(lines) + b"\n")
 
     def add(self, number: int, path: Path) -> None:
         line = self._line(number, path)

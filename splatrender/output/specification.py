@@ -2,13 +2,18 @@
 
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
+from splatrender.errors import UsageError
 from splatrender.output import files, kinds
-from splatrender.output.target import Target
-from splatrender.settings import PixelFormat
+from splatrender.output.target import Layer, Target
+from splatrender.settings import Channel, PixelFormat
+
+DEPTH_MODES: dict[str, Channel] = {"expected": "depth", "median": "median_depth"}
+PASSES = ("depth", "normals", "mattes")  # each is a field of an Output, an option, and a channel
 
 
 @dataclass(frozen=True)
@@ -23,25 +28,49 @@ class Output:
     crf: int | None = None
     preset: str | None = None  # one of PRESETS
     others: tuple[Path, ...] = ()  # small files that the caller writes after the job; checked with the rest
+    normals: Path | None = None
+    mattes: Path | None = None
+    depth_mode: str | None = None  # one of DEPTH_MODES
+    start_frame: int = 0  # the first frame's number, in the names of files and in a job's `frame_range`
 
     def __post_init__(self) -> None:
-        for path in filter(None, (self.path, self.depth, *self.others)):
+        if self.depth_mode and (self.depth_mode not in DEPTH_MODES or not self.depth):
+            raise UsageError(f"`depth_mode` is {' or '.join(DEPTH_MODES)}, and needs `depth` to name a file")
+        if not 0 <= self.start_frame < 10**9:
+            raise UsageError(f"`start_frame` runs from 0 to 999,999,999, not {self.start_frame}")
+        for path in (*self._layers.values(), *self.others):
             files.check_writable(path)
         files.check_distinct([*(target.path for target in self.targets), *self.others])
 
     @cached_property
     def targets(self) -> tuple[Target, ...]:
-        """The colour, then the depth. Video options go to the first video, and to one of the same format."""
-        paths = [self.path, self.depth] if self.depth else [self.path]
-        suffixes = [path.suffix.lower() for path in paths]
+        """One for each file, the colour's first. Passes that name the same EXR are its layers.
+
+        Video options go to the first video, and to others of its format. `bit_depth` goes wherever it fits.
+        """
+        by_file: dict[str, tuple[Layer, ...]] = {}
+        for layer, path in self._layers.items():
+            key = files.place(path) if path.suffix.lower() == ".exr" else layer
+            by_file[key] = (*by_file.get(key, ()), layer)
+        suffixes = [path.suffix.lower() for path in self._layers.values()]
         video = next((suffix for suffix in suffixes if suffix in kinds.CONTAINERS), suffixes[0])
-        encodings = [(self.codec, self.crf, self.preset) if suffix == video else () for suffix in suffixes]
-        colour = Target(self.path, False, self.transparent, self.bit_depth, *encodings[0])
-        return (colour, Target(self.depth, True, False, None, *encodings[1])) if self.depth else (colour,)
+        targets = []
+        for layers in by_file.values():
+            path, transparent = self._layers[layers[0]], self.transparent and "colour" in layers
+            encoding = (self.codec, self.crf, self.preset) if path.suffix.lower() == video else ()
+            targets.append(Target(path, layers, transparent, self.start_frame, None, *encoding))
+        # Where it fits nowhere, the colour gets it, and refuses it.
+        taking = [target for target in targets if self.bit_depth in target.bit_depths] or targets[:1]
+        return tuple(replace(each, bit_depth=self.bit_depth) if each in taking else each for each in targets)
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        """What the renderer should deliver beside the colour."""
+        return tuple(layer for layer in self._layers if layer != "colour")
 
     @property
     def pixel_format(self) -> PixelFormat:
-        """What the renderer should deliver."""
+        """The form in which the renderer should deliver the colour."""
         colour = self.targets[0]
         if colour.kind.module == "video" and colour.bits == 8 and not self.transparent:
             return "yuv420"
@@ -60,6 +89,12 @@ class Output:
     def warm_up(self) -> None:
         """Start importing the encoders in the background, so that they are ready when frames are."""
         threading.Thread(target=self._import_encoders, name="warm-up").start()
+
+    @property
+    def _layers(self) -> dict[Layer, Path]:
+        depth = DEPTH_MODES[self.depth_mode or "expected"]
+        passes = {cast(Layer, depth if name == "depth" else name): getattr(self, name) for name in PASSES}
+        return {"colour": self.path, **{layer: path for layer, path in passes.items() if path}}
 
     def _import_encoders(self) -> None:
         with suppress(ImportError):  # the job runs into it again, and reports it

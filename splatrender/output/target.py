@@ -1,13 +1,17 @@
 """One file or one image sequence, and whether it can hold what is asked of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Literal
 
 from splatrender.errors import UsageError
 from splatrender.output import kinds, names
+from splatrender.settings import Channel
+
+Layer = Literal["colour"] | Channel
 
 _FASTEST_FPS = 240
 _FASTEST_GIF_FPS = 50  # browsers slow anything faster down to 10
@@ -15,11 +19,12 @@ _FASTEST_GIF_FPS = 50  # browsers slow anything faster down to 10
 
 @dataclass(frozen=True)
 class Target:
-    """Where the colour or the depth goes. Making one refuses options that its format does not take."""
+    """Where the colour or a pass goes. Making one refuses options that its format does not take."""
 
-    path: Path
-    is_depth: bool = False
+    path: Path = field(compare=False)  # what is in the files does not depend on it
+    layers: tuple[Layer, ...] = ("colour",)  # only an EXR holds several
     transparent: bool = False
+    start_frame: int = 0
     bit_depth: int | None = None
     codec: str | None = None
     crf: int | None = None
@@ -34,7 +39,7 @@ class Target:
                 ".png, .webp or .exr" if kind.holds == "picture" else ".mov (ProRes), .webm (VP9) or .webp"
             )
             raise self._refusal(f"{kind.label} in {self.suffix} cannot be transparent; use {instead}")
-        if self.bit_depth not in (None, *kind.pixel_formats):
+        if self.bit_depth not in (None, *self.bit_depths):
             raise self._refusal(
                 f"{kind.label} does not take `bit_depth` {self.bit_depth}; "
                 ".png takes 8 or 16, .exr 16 or 32, and .mov (ProRes) 16"
@@ -49,6 +54,11 @@ class Target:
         return kinds.IMAGES.get(self.suffix) or kinds.VIDEOS[self.codec or kinds.CONTAINERS[self.suffix][0]]
 
     @property
+    def bit_depths(self) -> tuple[int, ...]:
+        """Those that can be asked for. Of a pass, only a PNG has a choice."""
+        return tuple(self.kind.pixel_formats) if "colour" in self.layers or self.kind is kinds.PNG else ()
+
+    @property
     def bits(self) -> int:
         return self.bit_depth or next(iter(self.kind.pixel_formats))
 
@@ -57,8 +67,8 @@ class Target:
         return bool(names.FIELD.search(self.path.name))
 
     @property
-    def is_preview(self) -> bool:
-        return self.is_depth and not self.kind.raw_depth
+    def is_depth_preview(self) -> bool:
+        return self.layers[0] in ("depth", "median_depth") and not (self.kind.numbers or self.bit_depth == 16)
 
     def is_animation(self, frames: int) -> bool:
         """Whether that many frames would go into one moving picture."""
@@ -74,7 +84,7 @@ class Target:
         if not self.is_sequence:
             return [self.path] * len(view_names)
         folder = self.path.parent
-        return [folder / name for name in names.file_names(self.path.name, view_names)]
+        return [folder / name for name in names.file_names(self.path.name, view_names, self.start_frame)]
 
     def check_frames(self, sizes: set[tuple[int, int]], frames: int, fps: float) -> None:
         if frames > 1 and not self.is_sequence and not self.is_animation(frames):
@@ -98,11 +108,12 @@ class Target:
                 )
 
     def _check_name(self) -> None:
-        known = [suffix for suffix in (*kinds.IMAGES, *kinds.CONTAINERS) if self.is_depth or suffix != ".npy"]
+        is_pass = "colour" not in self.layers
+        known = [suffix for suffix in (*kinds.IMAGES, *kinds.CONTAINERS) if is_pass or suffix != ".npy"]
         if self.suffix not in known:
             raise self._refusal(f"the name picks the format, so end it in one of {', '.join(known)}")
         if names.FIELD.search(str(self.path.parent)) and not self.path.parent.is_dir():
-            raise self._refusal("%04d and {name} belong in the file's own name, as in frames/%04d.png")
+            raise self._refusal("%04d, #### and {name} belong in the file's own name, as in frames/%04d.png")
 
     def _check_encoding(self) -> None:
         if self.codec not in (None, *kinds.CODECS):

@@ -9,6 +9,7 @@ from types import TracebackType
 from typing import Self
 
 from splatrender.errors import SplatError
+from splatrender.model.camera import Camera
 from splatrender.model.frame import Frame
 from splatrender.output import files
 from splatrender.output.destination import Destination
@@ -32,13 +33,15 @@ class Writer:
         frames: int,
         size: tuple[int, int],
         fps: float,
-        depth_range: tuple[float, float] | None,
-        timings: Timings,
+        panorama: bool = False,
+        depth_range: tuple[float, float] = Picture.depth_range,
+        timings: Timings | None = None,
     ) -> None:
         self._destinations = destinations
-        self._frames, self._size, self._fps = frames, size, fps
+        self._frames, self._size, self._fps, self._panorama = frames, size, fps, panorama
+        self.notes: set[str] = set()  # complete when the context has ended
         self._depth_range = depth_range
-        self._timings = timings
+        self._timings = timings or Timings()
         self._workers = ThreadPoolExecutor(CORES, "encode")
         self._bands = ThreadPoolExecutor(CORES, "band")  # apart, because the workers wait for these
         self._animations: dict[Destination, tuple[ThreadPoolExecutor, Future[Animation]]] = {}
@@ -59,19 +62,21 @@ class Writer:
             self._drafts = drafts.pop_all()
         return self
 
-    def write(self, number: int, frame: Frame) -> None:
+    def write(self, number: int, frame: Frame, camera: Camera | None = None) -> None:
         """Hand over a frame, and wait until there is room for another. Raises what an encoder has raised."""
         for destination in self._destinations:
-            picture = Picture(frame, destination.target, self._bands, self._depth_range)
-            if destination.record and not self._written:  # a job that draws nothing disowns no earlier one
-                destination.record.claim()
+            picture = Picture(
+                frame, destination.target, self._bands, camera, self._depth_range, self.notes.add
+            )
+            if not self._written:  # a job that draws nothing disowns no earlier one
+                destination.claim()
             if destination in self._animations:
                 in_order, opened = self._animations[destination]
                 prepared = self._workers.submit(self._prepare, opened, picture, self._written)
                 done = in_order.submit(self._append, destination.target, opened, prepared)
             else:
                 done = self._workers.submit(self._write_picture, destination, number, picture)
-            self._waiting.append((done, frame.pixels.nbytes))
+            self._waiting.append((done, _bytes_of(frame) // len(self._destinations)))
         self._written += 1
         while self._waiting and (self._waiting[0][0].done() or self._is_full()):
             self._waiting.popleft()[0].result()
@@ -118,7 +123,7 @@ class Writer:
 
     def _open(self, draft: Path, target: Target) -> Animation:
         with self._encoding(target, target.path):
-            return target.encoder().Encoder(draft, target, self._size, self._fps)
+            return target.encoder().Encoder(draft, target, self._size, self._fps, self._panorama)
 
     def _prepare(self, opened: Future[Animation], picture: Picture, number: int) -> object:
         animation = opened.result()
@@ -149,3 +154,8 @@ class Writer:
             raise SplatError(
                 f"{path}: the {target.kind.label} encoder failed ({reason}); try another format or size"
             ) from error
+
+
+def _bytes_of(frame: Frame) -> int:
+    held = [*vars(frame).values(), *(frame.mattes or {}).values()]
+    return sum(getattr(array, "nbytes", 0) for array in held)

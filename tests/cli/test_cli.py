@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 import scene_files
 
-from splatrender.cli import commands, main
+from splatrender.cli import main
+from splatrender.cli.commands import commands
 from splatrender.render.stages import numpy_sorts as sorting
 
 SCENES = Path(__file__).resolve().parents[2] / "scenes"

@@ -21,7 +21,9 @@ from writing import approach, blobs, card, contents, decode, drafts, listing, wr
 from splatrender import job
 from splatrender.errors import SplatError
 from splatrender.model.scene import Clip
+from splatrender.model.stage import Stage
 from splatrender.model.timeline import Timeline
+from splatrender.model.transform import Transform
 from splatrender.output import Output, writer
 from splatrender.output.encoders import bands, png, video
 from splatrender.output.picture import Picture
@@ -173,6 +175,15 @@ def test_resume_needs_both_colour_and_depth(tmp_path):
         ({"settings": Settings(background=(1, 1, 1))}, "other settings"),
         ({"settings": Settings(sampling=Sampling(samples=4))}, "other settings"),
         ({"bit_depth": 16}, "other settings"),
+        ({"scene": replace(blobs(), kernel="2dgs")}, "another scene"),
+        ({"scene": Stage([blobs()])}, "another scene"),
+        ({"settings": Settings(sampling=Sampling(smooth_order=True))}, "other settings"),
+        (
+            {"shots": [replace(shot, poses={"scene": Transform(scale=2)}) for shot in approach(9)]},
+            "other cam",
+        ),
+        ({"shots": [replace(shot, holdout=np.ones((64, 96))) for shot in approach(9)]}, "other cam"),
+        ({"start_frame": 1}, "`start_frame`"),
     ],
 )
 def test_resume_refuses_another_job(tmp_path, whole, change, reason):
@@ -183,9 +194,44 @@ def test_resume_refuses_another_job(tmp_path, whole, change, reason):
 
 def test_resume_refuses_another_precision_but_can_add_depth(tmp_path):
     write(tmp_path / "%d.exr", 2)
-    with pytest.raises(SplatError, match="another bit depth"):
+    with pytest.raises(SplatError, match="another pass, bit depth"):
         write(tmp_path / "%d.exr", 2, resume=True, bit_depth=32)
     assert write(tmp_path / "%d.exr", 2, resume=True, depth=tmp_path / "%d.npy") == 2
+
+
+def test_resume_tells_the_passes_apart(tmp_path):
+    colour, other = tmp_path / "c/%d.png", tmp_path / "z/%d.png"
+    write(colour, 2, depth=other)
+    for path, options in (
+        (other, {"depth": colour}),
+        (colour, {"depth": other, "depth_mode": "median"}),
+        (colour, {"normals": other}),
+    ):
+        with pytest.raises(SplatError, match="another pass"):
+            write(path, 2, resume=True, **options)
+
+
+def test_frames_are_numbered_and_chosen_from_the_start_frame(tmp_path):
+    write(tmp_path / "shot.####.png", 4, start_frame=1001, frame_range=(1002, 1004))
+    assert sorted(contents(tmp_path)) == ["shot.1002.png", "shot.1003.png"]
+    assert np.array_equal(Image.open(tmp_path / "shot.1002.png"), card((96, 64), 1))
+    assert write(tmp_path / "shot.####.png", 4, start_frame=1001, resume=True) == 2
+
+
+@pytest.mark.parametrize("name", ["%d.png", "%d.exr", "a.mp4", "a.mov"])
+@pytest.mark.parametrize("background", [(0, 0, 0), (0.2, 0.4, 1.0)])
+def test_a_job_that_shows_nothing_says_so(tmp_path, name, background):
+    def notes_with(speck):
+        def draw(size, number, channels):
+            pixels = np.full((*size[::-1], 3), np.multiply(background, 255), np.uint8)
+            pixels[3, 5, 1] += speck * (number == 1)
+            return pixels
+
+        notes = []
+        write(tmp_path / name, 3, draw=draw, settings=Settings(background=background), notes=notes)
+        return notes
+
+    assert notes_with(9) == [] and notes_with(0)[0].startswith("nothing shows in any frame: ")
 
 
 def test_resume_notices_a_changed_file_of_a_timeline(tmp_path):
@@ -226,7 +272,7 @@ def test_stale_frames_are_mentioned_and_kept(tmp_path, whole):
     folder, notes = tmp_path / "whole", []
     (folder / "12.png").touch()
     write(folder / "%04d.png", 6, frame_range=(0, 5), notes=notes)
-    assert "3 frames (0006.png to 0008.png) from an earlier, longer sequence" in notes[0]
+    assert "3 frames (0006.png to 0008.png) from an earlier sequence" in notes[0]
     assert "outside this range, 1 frame (0005.png) from other cameras" in notes[1]
     assert len(contents(folder)) == 10
 
@@ -253,6 +299,21 @@ def test_a_signal_leaves_an_earlier_video_intact(tmp_path, signal_number):
     assert len(drafts(tmp_path)) == (signal_number == signal.SIGKILL)
     write(tmp_path / "a.mp4", 2)
     assert listing(tmp_path) == ["a.mp4"]
+
+
+def test_two_runs_to_one_video_leave_each_others_drafts(tmp_path):
+    def other_run(done, total):
+        if done == 1:
+            command = [
+                sys.executable,
+                "-c",
+                "import sys, writing; writing.write(sys.argv[1], 2)",
+                tmp_path / "a.mp4",
+            ]
+            subprocess.run(command, cwd=Path(__file__).parents[1], check=True)
+
+    write(tmp_path / "a.mp4", 5, on_progress=other_run)
+    assert listing(tmp_path) == ["a.mp4"] and len(decode(tmp_path / "a.mp4")) == 5
 
 
 def test_drafts_of_other_files_stay_until_they_are_abandoned(tmp_path):
@@ -319,11 +380,11 @@ def test_waiting_frames_are_bounded_by_bytes(tmp_path, monkeypatch, name, allowe
     alive, most = weakref.WeakValueDictionary(), []
 
     class Watched(writer.Writer):
-        def write(self, number, frame):
+        def write(self, number, frame, camera):
             monkeypatch.setattr(writer, "_WAITING_BYTES", allowed * frame.pixels.nbytes)
             alive[number] = frame.pixels
             most.append(len(alive))
-            super().write(number, frame)
+            super().write(number, frame, camera)
 
     monkeypatch.setattr(job, "Writer", Watched)
     write(tmp_path / name, 60)

@@ -3,10 +3,9 @@
 import zlib
 
 import numpy as np
-import OpenEXR
 import pytest
 from PIL import Image, ImageSequence
-from writing import approach, bar_centres, card, decode, probe, write
+from writing import approach, bar_centres, card, decode, exr_channels, probe, write
 
 from splatrender.output import PRESETS
 from splatrender.output.encoders import bands, png
@@ -39,11 +38,6 @@ def pillow_frames(path):
     return np.stack([pixels for pixels, _ in frames]), [duration for _, duration in frames]
 
 
-def exr_channels(path):
-    with OpenEXR.File(str(path), separate_channels=True) as file:
-        return {name: channel.pixels for name, channel in file.channels().items()}
-
-
 @pytest.fixture
 def thin_bands(monkeypatch):
     monkeypatch.setattr(bands, "_BAND_BYTES", 500)
@@ -55,7 +49,7 @@ def test_png_is_exact_across_bands(tmp_path, thin_bands, size, channels):
     pixels = noise(size, channels)
     write_picture(tmp_path / "a.PNG", pixels)
     with Image.open(tmp_path / "a.PNG") as file:
-        assert np.array_equal(file, pixels)
+        assert np.array_equal(file, pixels) and file.info["srgb"] == 0
     # Pillow stops reading at the last row, so zlib checks the stream's end and its checksum.
     chunks = (tmp_path / "a.PNG").read_bytes()[:-12].split(b"IDAT")
     stream = b"".join(chunk[:-8] for chunk in chunks[1:-1]) + chunks[-1][:-4]
@@ -148,7 +142,7 @@ def test_depth_preview_has_one_range_for_the_sequence_and_its_parts(tmp_path):
     ],
 )
 def test_video_is_tagged_and_keeps_its_colours(tmp_path, capfd, name, codec, codec_name, pixel_format):
-    write(tmp_path / name, 7, codec=codec, fps=30000 / 1001)
+    write(tmp_path / name, 7, codec=codec, fps=29.97)
     assert capfd.readouterr() == ("", "")
     stream = probe(tmp_path / name)
     assert (stream["codec_name"], stream["pix_fmt"], stream["color_range"]) == (
@@ -156,7 +150,8 @@ def test_video_is_tagged_and_keeps_its_colours(tmp_path, capfd, name, codec, cod
         pixel_format,
         "tv",
     )
-    assert {stream[key] for key in ("color_space", "color_primaries", "color_transfer")} == {"bt709"}
+    tags = [stream[key] for key in ("color_space", "color_primaries", "color_transfer")]
+    assert tags == ["bt709", "bt709", "iec61966-2-1"] and "side_data_list" not in stream
     assert stream["r_frame_rate"] == "30000/1001"
     frames = decode(tmp_path / name, pixel_format="rgb24")
     assert len(frames) == 7

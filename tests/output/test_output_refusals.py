@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from writing import approach, blobs, contents, write
+from writing import approach, blobs, contents, decode, drafts, write
 
 from splatrender.errors import SplatError, UsageError
 from splatrender.output import Output, check_writable, names, write_file
@@ -50,6 +50,11 @@ def refusal(*arguments, kind=UsageError, **options):
         ("%04d.mp4", {}, "drop the pattern"),
         ("%04d/a.png", {}, "frames/%04d.png"),
         ("a.png", {"depth": Path("new/../A.PNG")}, "two outputs"),
+        ("a.png", {"depth": Path("d.npy"), "normals": Path("d.npy")}, "two outputs"),
+        ("a.png", {"depth_mode": "median"}, "needs `depth`"),
+        ("a.mp4", {"depth": Path("d.exr"), "bit_depth": 32}, ".exr 16 or 32"),
+        ("%d.png", {"start_frame": -1}, "from 0"),
+        ("####/a.png", {}, "frames/%04d.png"),
         ("a.png", {"others": (Path("a.png"),)}, "two outputs"),
     ],
 )
@@ -78,6 +83,7 @@ def test_options_are_refused_before_there_is_a_scene(name, options, advice):
         ("f/%d.png", 5, {"frame_range": (5, 9)}, "0:5"),
         ("f/%d.png", 5, {"frame_range": (2, 2)}, "leaves out B"),
         ("f/%d.png", 5, {"frame_range": (-1, 2)}, "0:5"),
+        ("f/%d.png", 5, {"frame_range": (0, 2), "start_frame": 1001}, "1001:1006"),
         ("f/%d.png", 12, {"depth": Path("f/%02d.png")}, "10.png is named for two outputs"),
     ],
 )
@@ -123,6 +129,32 @@ def test_an_input_is_never_replaced():
         check_writable(Path("link.png"), scene.sources)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
+def test_a_stream_is_not_resolved_to_its_file():
+    with Path("log.txt").open("a") as log:
+        Path("link.png").symlink_to(stream := Path(f"/dev/fd/{log.fileno()}"))
+        assert "open stream" in refusal("link.png")
+        assert "open stream" in refusal("a.png", others=(stream,))
+        with pytest.raises(UsageError, match="open stream"):
+            write_file(stream, b"cameras")
+    assert Path("log.txt").read_bytes() == b""
+
+
+def test_videos_that_cannot_replace_earlier_ones_are_kept(monkeypatch):
+    def replace(draft, final, rename=Path.replace):
+        if final.name == "d.mp4":
+            raise PermissionError("as on Windows, while a player has it open")
+        rename(draft, final)
+
+    Path("d.mp4").write_bytes(b"playing")
+    Path("d (2).mp4").write_bytes(b"kept before")
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(SplatError, match=r"cannot replace d.mp4.*the new file is .*d \(3\).mp4$"):
+        write("a.mp4", 3, depth=Path("d.mp4"))
+    assert [Path(name).read_bytes() for name in ("d.mp4", "d (2).mp4")] == [b"playing", b"kept before"]
+    assert len(decode("a.mp4")) == len(decode("d (3).mp4")) == 3 and not drafts(Path())
+
+
 def test_small_files_are_written_through_links_and_keep_their_mode():
     write_file(Path("new/a.json"), b"first")
     Path("plain").touch()
@@ -138,6 +170,9 @@ def test_small_files_are_written_through_links_and_keep_their_mode():
     ("pattern", "views", "expected"),
     [
         ("%04d.png", ["a", "b"], ["0000.png", "0001.png"]),
+        ("shot.####.exr", ["a"], ["shot.0000.exr"]),
+        ("#.png", ["a"], ["0.png"]),
+        ("take#2 c#.#.png", ["a"], ["take#2 c#.0.png"]),
         ("50%_%d {x}.png", ["a"], ["50%_0 {x}.png"]),
         ("{name}.png", ["images/IMG 1.JPG", "./test/r_0", "v1.5"], ["IMG 1.png", "r_0.png", "v1.5.png"]),
         ("{name}.png", ["left/1.jpg", "right\\1.jpg"], ["left_1.png", "right_1.png"]),

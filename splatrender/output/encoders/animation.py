@@ -8,7 +8,7 @@ import numpy as np
 
 
 class Animation(ABC):
-    """An open video, GIF or WebP. Each format's module names its own `Encoder(draft, target, size, fps)`."""
+    """An open video, GIF or WebP. Each module has its own `Encoder(draft, target, size, fps, panorama)`."""
 
     @abstractmethod
     def prepare(self, pixels: np.ndarray, number: int) -> Any:

@@ -15,7 +15,9 @@ _BACKGROUND = 255  # its place in the palette
 
 
 class Encoder(Flipbook):
-    def __init__(self, draft: Path, target: Target, size: tuple[int, int], fps: float) -> None:
+    def __init__(
+        self, draft: Path, target: Target, size: tuple[int, int], fps: float, panorama: bool
+    ) -> None:
         super().__init__(draft, b"GIF89a" + struct.pack("<2H3B", *size, 0x70, 0, 0) + _LOOP_FOREVER, fps)
 
     def prepare(self, pixels: np.ndarray, number: int) -> bytes:

@@ -1,4 +1,4 @@
-"""Depth as a NumPy array."""
+"""A pass as a NumPy array."""
 
 from typing import BinaryIO
 
@@ -10,6 +10,6 @@ from splatrender.output.picture import Picture
 
 def write(file: BinaryIO, picture: Picture) -> None:
     # np.save writes through C's stdio, and can lose the error from a disk that fills up.
-    depth = np.ascontiguousarray(picture.pixels())
-    npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(depth))
-    file.write(depth.data)
+    values = np.ascontiguousarray(picture.values(*picture.target.layers))
+    npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(values))
+    file.write(values.data)

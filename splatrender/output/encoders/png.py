@@ -13,6 +13,8 @@ from splatrender.deflate import zlib
 from splatrender.output.encoders.bands import map_bands
 from splatrender.output.picture import Picture
 
+_COLOUR_TYPES = {1: 0, 3: 2, 4: 6}  # by channels: grey, RGB, RGBA
+_SRGB_GAMMA = 45455  # for the readers that do not know the sRGB chunk
 _FILTER_UP = 2
 _ADLER_MODULUS = 65521
 
@@ -20,8 +22,10 @@ _ADLER_MODULUS = 65521
 def write(file: BinaryIO, picture: Picture) -> None:
     pixels = picture.pixels()
     height, width, channels = pixels.shape
-    header = struct.pack(">2I5B", width, height, 8 * pixels.itemsize, 6 if channels == 4 else 2, 0, 0, 0)
+    header = struct.pack(">2I5B", width, height, 8 * pixels.itemsize, _COLOUR_TYPES[channels], 0, 0, 0)
     file.write(b"\x89PNG\r\n\x1a\n" + _chunk(b"IHDR", header))
+    if "colour" in picture.target.layers or picture.target.is_depth_preview:  # the other passes are data
+        file.write(_chunk(b"sRGB", b"\0") + _chunk(b"gAMA", struct.pack(">I", _SRGB_GAMMA)))
     checksum = 1
     for chunk, band_checksum, length in map_bands(picture.pool, partial(_band, pixels), pixels):
         file.write(chunk)

@@ -1,50 +1,54 @@
-"""Video through PyAV, converted to BT.709 and tagged as such."""
+"""Video through PyAV: sRGB colour in BT.709's matrix, and tagged as such."""
 
 import os
 import threading
-from fractions import Fraction
 from pathlib import Path
 from typing import cast
 
 import av
 import numpy as np
-from av.video.reformatter import (
-    ColorPrimaries,
-    ColorRange,
-    Colorspace,
-    ColorTrc,
-    Interpolation,
-    VideoReformatter,
-)
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from splatrender.output import kinds
+from splatrender.output.encoders import spherical
 from splatrender.output.encoders.animation import Animation
 from splatrender.output.target import Target
 
 _MUXERS = {".mp4": "mp4", ".mov": "mov", ".webm": "webm", ".mkv": "matroska"}
 _RGB_FORMATS = {(1, 3): "rgb24", (1, 4): "rgba", (2, 3): "rgb48le", (2, 4): "rgba64le"}  # by bytes, channels
 _PRORES_422_HQ, _PRORES_4444 = "3", "4"
+_PRORES_TAGS = slice(22, 24)  # where a frame's header has its primaries and transfer
+# FFmpeg's numbers, which older versions of PyAV have no names for.
+_BT709_PRIMARIES, _SRGB_TRANSFER = 1, 13
+_AREA_AND_ACCURATE_ROUNDING = 0x20 | 0x40000
 # The other encoders' speeds, in the order of kinds.PRESETS. From 5 up, VP9 gains only in its realtime mode.
 _VP9_SPEEDS, _VP9_REALTIME = (8, 8, 7, 7, 6, 5, 3, 1, 0), 5
 _AV1_SPEEDS = (13, 12, 11, 10, 9, 8, 6, 4, 2)
 
 
 class Encoder(Animation):
-    def __init__(self, draft: Path, target: Target, size: tuple[int, int], fps: float) -> None:
+    def __init__(
+        self, draft: Path, target: Target, size: tuple[int, int], fps: float, panorama: bool
+    ) -> None:
         os.environ.setdefault("SVT_LOG", "0")  # the AV1 encoder has no other way to be quiet
         name, self.pixel_format, options = _codec(target)
+        self.kind = target.kind
         muxer = _MUXERS[target.suffix]
         streamed = muxer in ("mp4", "mov") and target.kind is not kinds.PRORES
         flags = {"movflags": "+faststart"} if streamed else {}
+        self.draft, self.panorama, self.matroska = draft, panorama, muxer in ("matroska", "webm")
+        if panorama and self.matroska:
+            flags = {"write_crc32": "0"}  # the track is edited afterwards
         # Without bitexact, Matroska gives each file a random identifier.
         self.container = av.open(str(draft), "w", muxer, container_options={"fflags": "+bitexact", **flags})
-        rate = Fraction(fps).limit_denominator(1001)
-        self.stream = cast(av.VideoStream, self.container.add_stream(name, rate, options))
+        self.stream = cast(av.VideoStream, self.container.add_stream(name, kinds.exact_rate(fps), options))
+        if panorama:
+            self.stream.metadata.update(spherical.track_metadata(self.matroska))
         codec = self.stream.codec_context
         codec.width, codec.height = size
         codec.pix_fmt = self.pixel_format
         codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
-        codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+        codec.color_primaries, codec.color_trc = _BT709_PRIMARIES, _SRGB_TRANSFER
         codec.thread_type = "FRAME"  # PyAV's default, slices, is slower and compresses worse
         codec.thread_count = 0  # as many as the encoder can use
         if target.kind is kinds.H265 and muxer != "matroska":
@@ -60,15 +64,20 @@ class Encoder(Animation):
             else self._converted(pixels)
         )
         frame.colorspace, frame.color_range = Colorspace.ITU709, ColorRange.MPEG
-        frame.color_primaries, frame.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         frame.pts = number
         return frame
 
     def append(self, prepared: av.VideoFrame | None) -> None:
-        self.container.mux(self.stream.encode(prepared))
+        for packet in self.stream.encode(prepared):
+            if self.kind is kinds.PRORES:  # each frame has tags too, and FFmpeg will not write sRGB there
+                memoryview(packet)[_PRORES_TAGS] = bytes([_BT709_PRIMARIES, _SRGB_TRANSFER])
+            self.container.mux(packet)
 
     def finish(self) -> None:
         self.append(None)
+        self.close()
+        if self.panorama:
+            spherical.mark_video(self.draft, self.matroska)
 
     def close(self) -> None:
         self.container.close()
@@ -80,8 +89,7 @@ class Encoder(Animation):
             format=self.pixel_format,
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
-            interpolation=Interpolation.AREA | Interpolation.ACCURATE_RND,
-            threads=1,
+            interpolation=_AREA_AND_ACCURATE_ROUNDING,
         )
 
 

@@ -25,7 +25,9 @@ def write(file: BinaryIO, picture: Picture) -> None:
 
 
 class Encoder(Flipbook):
-    def __init__(self, draft: Path, target: Target, size: tuple[int, int], fps: float) -> None:
+    def __init__(
+        self, draft: Path, target: Target, size: tuple[int, int], fps: float, panorama: bool
+    ) -> None:
         self.extent = _uint24(size[0] - 1, size[1] - 1)
         flags = _ANIMATED | _HAS_ALPHA * target.transparent
         canvas = _chunk(b"VP8X", struct.pack("<I", flags) + self.extent)

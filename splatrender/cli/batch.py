@@ -1,0 +1,114 @@
+"""Draw each of a command's scenes, loading the next ones meanwhile."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from splatrender.cli.console import complain
+from splatrender.cli.options.scene import one_scene
+from splatrender.cli.request import Request
+from splatrender.cli.writing import output_of, report_timings, write
+from splatrender.errors import DeviceLostError, InfoNote, SplatError, UsageError
+from splatrender.output import PASSES, Output, names
+
+if TYPE_CHECKING:
+    from splatrender.cameras import Plan
+    from splatrender.model.drawable import Drawable
+
+Planning = Callable[[Request, Output], "tuple[Drawable, Plan]"]
+
+_MOST_AHEAD = 4
+_SMALL_BYTES = 64 << 20  # of a scene's file; only one larger scene is loaded ahead
+
+
+def write_each(request: Request, planning: Planning) -> None:
+    """Where the outputs' names hold {scene}, a scene that fails is reported, and the rest go on."""
+    paths = [request[name] for name in ("path", *PASSES, "save_cameras") if request[name]]
+    lacking = [path for path in paths if "{scene}" not in str(path)]
+    if lacking == paths:
+        one = request.for_scene(one_scene(request["scenes"]))
+        output = output_of(one)
+        one.start_gpu()
+        write(one, *planning(one, output), output)
+        return
+    output_of(request)  # what is wrong for every scene is told once
+    request.start_gpu()
+    request.check()
+    from splatrender.formats import each_scene
+
+    scenes = list(dict.fromkeys(each_scene(request["scenes"])))
+    if lacking and len(scenes) > 1:
+        raise UsageError(f"{lacking[0]} would be written for every scene; put {{scene}} in its name too")
+    request.inputs += map(Path, scenes)
+    failed = _write_all(request, scenes, planning)
+    report_timings(request)
+    if failed:
+        request.console.note(f"{failed:,} of {len(scenes):,} scenes failed")
+        raise click.exceptions.Exit(1)
+
+
+def _write_all(request: Request, scenes: list[str], planning: Planning) -> int:
+    """Returns how many failed."""
+
+    def planned(one: Request) -> "tuple[Drawable, Plan, Output]":
+        output = output_of(one)
+        return *planning(one, output), output
+
+    waiting = deque(map(request.for_scene, scenes, _labels(scenes)))
+    ahead: deque[tuple[Request, Future]] = deque()
+    loaders = ThreadPoolExecutor(_MOST_AHEAD, "load")
+    failed = 0
+    try:
+        for number in range(1, len(scenes) + 1):
+            while waiting and (len(ahead) < 2 or (len(ahead) <= _MOST_AHEAD and _is_small(waiting[0]))):
+                ahead.append((waiting[0], loaders.submit(planned, waiting.popleft())))
+            if number == 1:
+                device = request.open_device()
+            one, loading = ahead.popleft()
+            request.console.note(InfoNote(f"{one['scene']} ({number:,} of {len(scenes):,}): {one['path']}"))
+            wait([loading])
+            one.console.release()
+            try:
+                write(one, *loading.result(), device)
+            except DeviceLostError:
+                raise
+            except (SplatError, MemoryError) as error:
+                complain(one.console.about(str(error) or "out of memory"))
+                failed += 1
+    finally:
+        loaders.shutdown(wait=False, cancel_futures=True)
+    return failed
+
+
+def _labels(scenes: list[str]) -> list[str]:
+    """What {scene} becomes. Where two would be alike, they gain their extension or their folder."""
+    from splatrender.formats import scene_name
+
+    def choices(scene: str) -> list[str]:
+        name, path = scene_name(scene), Path(scene).absolute()
+        folders = [part for part in path.parent.parts[1:] if part != name]
+        prefixed = ["_".join([*folders[-count:], name]) for count in range(1, len(folders) + 1)]
+        return [name, name + path.suffix.replace(".", "_"), *prefixed]
+
+    alike: dict[str, dict[str, list[str]]] = {}
+    for scene in scenes:
+        found = choices(scene)
+        alike.setdefault(names.folded(found[0]), {})[scene] = found
+    labels: dict[str, str] = {}
+    for group in alike.values():
+        columns = list(zip(*group.values(), strict=False))
+        apart = (column for column in columns if len(set(map(names.folded, column))) == len(group))
+        labels |= zip(group, next(apart, columns[0]), strict=True)
+    return names.distinct(names.FIELD.sub("_", labels[scene]) for scene in scenes)
+
+
+def _is_small(request: Request) -> bool:
+    with suppress(OSError):
+        path = Path(request["scene"])  # a JSON file is small, but names large ones
+        return path.is_file() and path.suffix != ".json" and path.stat().st_size < _SMALL_BYTES
+    return False

@@ -1,0 +1,27 @@
+"""The list of commands."""
+
+import click
+
+from splatrender.cli import animate, compare, devices, info, render, turntable
+
+
+@click.group(
+    commands=[
+        render.render,
+        turntable.turntable,
+        animate.animate,
+        compare.compare,
+        info.info,
+        devices.devices,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="splatrender", message="%(prog)s %(version)s")
+def commands() -> None:
+    """Render Gaussian-splat scenes to pictures and video, on any GPU or on none.
+
+    \b
+    Examples:
+      splatrender render scene.ply -o picture.png
+      splatrender turntable demo -o demo.mp4
+    """

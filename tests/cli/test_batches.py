@@ -1,0 +1,84 @@
+"""Many scenes in one command, and stopping."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import scene_files
+from writing import contents, listing
+
+from splatrender.cli import batch, main
+
+
+@pytest.fixture
+def scans(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {f"scans/{name}.ply": scene_files.ply(scene_files.gaussians(50, seed=ord(name))) for name in "ac"}
+    scene_files.save(Path(), files | {"scans/b.ply": b"ply\nbroken"})
+    return ["scans/a.ply", "scans/b.ply", "scans/c.ply"]
+
+
+@pytest.mark.parametrize("quoted", [False, True])
+def test_a_bad_scene_is_reported_and_the_rest_are_drawn(scans, capfd, quoted):
+    options = ["--size", "32x32", "--quiet"]
+    assert main(["render", *(["scans/*"] if quoted else scans), "-o", "stills/{scene}.png", *options]) == 1
+    said = capfd.readouterr().err.splitlines()
+    assert next(line for line in said if line.startswith("error: ")).startswith(f"error: {Path(scans[1])}: ")
+    assert said[-1] == "1 of 3 scenes failed"
+    assert main(["render", scans[2], "-o", "alone.png", *options]) == 0
+    stills = contents(Path("stills"))
+    assert (
+        sorted(stills) == ["a.png", "c.png"]
+        and stills["a.png"] != stills["c.png"] == Path("alone.png").read_bytes()
+    )
+
+
+def test_turntables_with_a_folder_and_passes_for_each(scans, capfd):
+    line = "turntable scans/a.ply scans/c.ply --size 32x32 --frames 2 -o {scene}/%d.png --depth"
+    assert main([*line.split(), "z%d.npy"]) == 2 and "put {scene} in its name" in capfd.readouterr().err
+    assert main([*line.split(), "{scene}/%d.npy"]) == 0
+    assert sorted(contents(Path("c"))) == ["0.npy", "0.png", "1.npy", "1.png"]
+    assert listing(Path()) == ["a", "c", "scans"] and capfd.readouterr().err.count("Rendering on") == 1
+
+
+def test_scenes_of_one_name_get_outputs_of_their_own():
+    scenes = ["x/a.ply", "x/a.sog", "x/b.ply", "y/B.ply", "x/100%done.ply"]
+    assert batch._labels(scenes) == ["a_ply", "a_sog", "x_b", "y_B", "100_one"]
+
+
+def run_program(code, *arguments, **environment):
+    code = f"import os, signal, sys, time\nfrom splatrender.cli import program\n{code}\nsys.exit(program())"
+    command = [sys.executable, "-c", code, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, env=os.environ | environment)
+
+
+@pytest.mark.parametrize("module", ["click", "splatrender.formats"])
+@pytest.mark.parametrize(
+    "landing",
+    [
+        "try: press()\n        finally: press()",
+        "try: press()\n        except BaseException: pass",
+        "try: press()\n        except BaseException: raise ImportError from None",
+        "type('Finalised', (), {'__del__': lambda self: press()})()",
+    ],
+    ids=["twice", "swallowed", "disguised", "in a finaliser"],
+)
+def test_ctrl_c_during_an_import(module, landing):
+    code = f"""
+press = lambda: signal.raise_signal(signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def hook(event, details):
+    if event == "import" and details[0] == "{module}":
+        {landing}
+        for _ in range(3000): time.sleep(0.01)
+sys.addaudithook(hook)"""
+    result = run_program(code, "info", "demo")
+    assert (result.returncode, result.stdout, result.stderr.strip()) == (130, "", "error: interrupted")
+
+
+def test_a_name_outside_the_code_page_goes_into_a_pipe(scans):
+    Path(scans[0]).rename("場所.ply")
+    result = run_program("", "info", "場所.ply", PYTHONIOENCODING="cp1252")
+    assert result.returncode == 0 and "\\u5834\\u6240.ply" in result.stdout
