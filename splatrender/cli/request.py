@@ -45,7 +45,7 @@ class Request:
         """The same command on another scene. One of a batch has a `label`, which {scene} becomes in paths."""
         other = copy(self)
         other._given = self._given | {"scene": name}
-        for cached in "source", "viewpoint":
+        for cached in "source", "viewpoint", "settings":
             vars(other).pop(cached, None)
         if label is not None:
             paths = {key: str(value) for key, value in self._given.items() if isinstance(value, Path)}
@@ -95,6 +95,8 @@ class Request:
         plan = planner(scene, self.viewpoint, time=self["time"], **motion)
         self.inputs += plan.sources
         self.settings = replace(self.settings, sampling=from_flags(plan.shots, **self._values(SAMPLING)))
+        if plan.background and self.settings.background == "auto":
+            self.settings = replace(self.settings, background=plan.background)
         self.console.note(*plan.notes)
         return scene, plan
 
@@ -117,7 +119,9 @@ class Request:
         from splatrender.cleaning import Cleaning
         from splatrender.formats import resolve
 
-        return resolve(self["scene"], **self._values(LOADING), cleaning=Cleaning(**self._values(CLEANING)))
+        crop = self.viewpoint.file.crop if self["cameras"] and self.viewpoint.file else None
+        cleaning = Cleaning(**self._values(CLEANING), oriented_box=crop)
+        return resolve(self["scene"], **self._values(LOADING), cleaning=cleaning)
 
     def scene(self) -> "Drawable":
         with self.timings.measure("load"):

@@ -35,11 +35,12 @@ def write(request: Request, scene: "Drawable", plan: "Plan", output: Output, dev
         request.settings,
         output,
         fps,
-        inputs=tuple(request.inputs),
+        inputs=(*request.inputs, *plan.sources),
         frame_range=request["frame_range"],
         resume=bool(request["resume"]),
         load=request.source.absolute().load,
         holdout=request["holdout"],
+        why_blank=plan.why_blank,
     )
     with closing(scene), request.console as console:
         rendered = job.run(
