@@ -2,7 +2,7 @@
 
 import click
 
-from splatrender.cli import animate, compare, devices, info, render, turntable
+from splatrender.cli import animate, compare, devices, info, render, turntable, view
 
 
 @click.group(
@@ -10,6 +10,7 @@ from splatrender.cli import animate, compare, devices, info, render, turntable
         render.render,
         turntable.turntable,
         animate.animate,
+        view.view,
         compare.compare,
         info.info,
         devices.devices,

@@ -39,11 +39,11 @@ class Frame:
             return self.coverage
         return np.rint(self.coverage.clip(0, 1) * np.iinfo(self.pixels.dtype).max).astype(self.pixels.dtype)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | PathLike[str], bit_depth: int | None = None) -> None:
         """Write the picture in the format that the extension names."""
         from splatrender.output.images import save_image
 
-        save_image(self, path)
+        save_image(self, path, bit_depth)
 
     def _repr_png_(self) -> bytes:
         """What Jupyter shows."""

@@ -90,14 +90,16 @@ def test_rotations_survive_their_other_forms_and_two_half_screws_make_a_whole():
 def test_a_camera_from_matrices_projects_as_they_say(convention, point):
     world_from_camera = np.eye(4)
     world_from_camera[:3, 3] = 1, 2, 3
-    camera = Camera.from_matrix(world_from_camera, [[100, 0, 30], [0, 80, 20], [0, 0, 1]], (64, 48), convention)
+    camera = Camera.from_matrix(
+        world_from_camera, [[100, 0, 30], [0, 80, 20], [0, 0, 1]], (64, 48), convention
+    )
     assert np.ravel(pixels(camera, point)) == pytest.approx([55, 30])
 
 
 @pytest.mark.parametrize(
     "changes",
-    [{"convention": "blender"}, {"pose": np.diag([1, 1, -1, 1])}, {"pose": np.ones((4, 4))}, {"size": (3.5, 4)},
-     {"K": [[9, 0, 0], [0, 9, 0], [2, 2, 1]]}, {"K": [9, 9, 2, 2]}, {"aperture": -1}],
+    [{"convention": "blender"}, {"pose": np.diag([1, 1, -1, 1])}, {"pose": np.ones((4, 4))},
+     {"size": (3.5, 4)}, {"K": [[9, 0, 0], [0, 9, 0], [2, 2, 1]]}, {"K": [9, 9, 2, 2]}, {"aperture": -1}],
 )  # fmt: skip
 def test_matrices_that_are_no_camera_are_refused(changes):
     with pytest.raises(UsageError):

@@ -108,7 +108,8 @@ def test_samples_stand_in_the_world_and_are_few(monkeypatch):
 def test_the_fingerprint_knows_every_part_of_a_placement():
     base = Placement(pair(), "vase")
     changes = [{}, {"scene": cloud()}, {"name": "jug"}, {"position": (0, 0, 1)}, {"rotation": (0, 0, 1)},
-               {"scale": 2}, {"opacity": 0.5}, {"keys": [Key(1, scale=2)]}, {"keys": [Key(1, scale=3)]}]  # fmt: skip
+               {"scale": 2}, {"opacity": 0.5}, {"keys": [Key(1, scale=2)]},
+               {"keys": [Key(1, scale=3)]}]  # fmt: skip
     prints = [Stage([replace(base, **change)]).fingerprint() for change in changes]
     assert len(set(prints)) == len(changes)
     assert Stage([Placement(pair(), "vase")]).fingerprint() == prints[0]

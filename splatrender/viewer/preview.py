@@ -1,0 +1,182 @@
+"""Answer the page's requests: draw, pick a point, and edit the shot. Knows nothing of the network."""
+
+import os
+import shlex
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import lru_cache
+from io import BytesIO
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from PIL import Image
+
+from splatrender.cameras.framing import find_up
+from splatrender.errors import SplatError
+from splatrender.model import sampling
+from splatrender.model.camera import Camera, Size, Vector, default_size
+from splatrender.model.shot import Shot
+from splatrender.output.images import png_bytes
+from splatrender.render.renderer import Renderer
+from splatrender.settings import Sampling
+from splatrender.viewer.free_camera import FreeCamera
+from splatrender.viewer.shot_editor import ShotEditor
+
+Reply = dict[str, Any]  # JSON, but for the bytes of a "picture"
+Quality = Literal["draft", "sharp", "final"]  # a JPEG of one sample, a PNG of one, and a PNG of them all
+
+PICK_HEIGHT = 270
+JPEG_QUALITY = 85
+
+
+class Preview:
+    """Each name in `REQUESTS` is a method that takes a request's fields. Call them from one thread.
+
+    `sampling_flags` are the keywords of `sampling.from_flags`. `arguments` are the scene's name and the flags
+    that the commands shown on the page must repeat.
+    """
+
+    REQUESTS = ("start", "ping", "draw", "pick", "edit", "open", "save")
+
+    def __init__(
+        self,
+        renderer: Renderer,
+        start: Shot,
+        *,
+        up: Vector | None = None,
+        size: Size | None = None,
+        shot_path: Path | None = None,
+        sampling_flags: dict[str, Any] | None = None,
+        arguments: Sequence[str] = ("scene",),
+    ) -> None:
+        self._renderer, self._scene = renderer, renderer.scene
+        self._sampling_flags, self._arguments = sampling_flags or {}, arguments
+        self._home = FreeCamera.of(start, up or find_up(self._scene).vector)
+        self._size = size or default_size("perspective")
+        self._near = start.camera.near
+        defaults = {"up": self._home.up, "size": self._size, "near": self._near}
+        self._film_sampling = lru_cache(1)(
+            lambda plan: sampling.from_flags(plan.shots, **self._sampling_flags)
+        )
+        self.editor = ShotEditor(self._scene, shot_path, defaults)
+
+    def start(self) -> Reply:
+        clip = self._scene.clip
+        return {
+            "scene": self._arguments[0],
+            "splats": sum(len(instance.scene) for instance in self._scene.instances(0.0)),
+            "device": self._renderer.gpu.name,
+            "clip": asdict(clip) if clip and self._scene.dynamic else None,
+            "home": asdict(self._home),
+            "file": self.editor.path and str(self.editor.path),
+            **self._shot(),
+        }
+
+    def ping(self) -> Reply:
+        """The page times this, to tell a slow link from a slow adapter."""
+        return {}
+
+    def draw(
+        self,
+        camera: dict | None = None,
+        frame: int = 0,
+        quality: Quality = "final",
+        height: int | None = None,
+    ) -> Reply:
+        """The free camera's picture or else a frame of the shot. A draft may ask for a smaller `height`."""
+        began = time.perf_counter()
+        shot, free, final = self._subject(camera, frame)
+        size = shot.camera.size
+        if quality == "sharp" and sampling.count(final) == 1 and not final.shutter:
+            quality = "final"
+        self._configure(final if quality == "final" else Sampling())
+        if quality == "draft":
+            shot = Shot(_smaller(shot.camera, height), shot.time)
+        [drawn] = self._renderer.render_many([shot])
+        drawing = time.perf_counter() - began
+        picture = _jpeg(drawn.rgb) if quality == "draft" else png_bytes(drawn)
+        flags = [*free.flags(shot.camera.near), *(["--time", str(free.time)] if self._scene.dynamic else [])]
+        if size != default_size("perspective"):
+            flags += ["--size", f"{size[0]}x{size[1]}"]
+        return {
+            "picture": picture,
+            "quality": quality,
+            "samples": sampling.count(final),
+            "drawing": 1e3 * drawing,
+            "camera": asdict(free),
+            "command": self._command("render", *flags, "-o", "picture.png"),
+            "milliseconds": 1e3 * (time.perf_counter() - began),
+        }
+
+    def pick(self, camera: dict, x: float, y: float) -> Reply:
+        """The depth of the surface at a place in the picture, from 0 to 1 each way. 0 if there is none."""
+        shot = self._subject(camera, 0)[0]
+        self._configure(Sampling(), "depth")
+        depth = self._renderer.render(_smaller(shot.camera, PICK_HEIGHT), shot.time).depth
+        assert depth is not None
+        row, column = (
+            min(max(int(at * side), 0), side - 1) for at, side in zip((y, x), depth.shape, strict=True)
+        )
+        return {"depth": float(depth[row, column])}
+
+    def edit(self, document: dict | None) -> Reply:
+        self.editor.edit(document)
+        return self._shot()
+
+    def open(self) -> Reply:
+        self.editor.open()
+        return self._shot()
+
+    def save(self, overwrite: bool = False) -> Reply:
+        return {"saved": self.editor.save(overwrite), **self._shot()}
+
+    def _shot(self) -> Reply:
+        path = str(self.editor.path or "shot.json")
+        return {
+            **self.editor.describe(),
+            "size": self._picture()[0],
+            "command": self._command("animate", "--cameras", path, "-o", "film.mp4"),
+        }
+
+    def _picture(self) -> tuple[Size, float]:
+        """The size and the near plane, which a shot file may set."""
+        shot = self.editor.keyframes
+        return (shot and shot.size) or self._size, (shot and shot.near) or self._near
+
+    def _subject(self, camera: dict | None, frame: int) -> tuple[Shot, FreeCamera, Sampling]:
+        """What to draw, the free camera that stands there, and the sampling of its final picture."""
+        if camera is not None:
+            free = FreeCamera(**camera)
+            shot = free.shot(*self._picture())
+            clip = self._scene.clip  # as in `render`, motion blur covers a frame of the clip
+            shot = replace(
+                shot, following=replace(shot, time=shot.time + (clip.end / clip.frames if clip else 0))
+            )
+            return shot, free, sampling.from_flags([shot], **self._sampling_flags)
+        keyframes, plan = self.editor.keyframes, self.editor.plan
+        if not (keyframes and keyframes.up and plan):
+            raise SplatError("the shot has no keys yet; add one")
+        shot = plan.shots[min(max(frame, 0), len(plan.shots) - 1)]
+        return shot, FreeCamera.of(shot, keyframes.up), self._film_sampling(plan)
+
+    def _configure(self, how: Sampling, *channels: Any) -> None:
+        settings = replace(self._renderer.settings, sampling=how, channels=channels)
+        if settings != self._renderer.settings:
+            self._renderer = Renderer(self._scene, **vars(settings), device=self._renderer.gpu)
+
+    def _command(self, name: str, *flags: str) -> str:
+        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+        return join(["splatrender", name, *self._arguments, *flags])
+
+
+def _smaller(camera: Camera, height: int | None) -> Camera:
+    scale = min(1, (height or camera.size[1]) / camera.size[1])
+    return camera.resized((max(1, round(scale * camera.size[0])), max(1, round(scale * camera.size[1]))))
+
+
+def _jpeg(rgb: np.ndarray) -> bytes:
+    Image.fromarray(rgb).save(file := BytesIO(), "JPEG", quality=JPEG_QUALITY)
+    return file.getvalue()
