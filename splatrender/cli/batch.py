@@ -60,7 +60,7 @@ def _write_all(request: Request, scenes: list[str], planning: Planning) -> int:
         return *planning(one, output), output
 
     waiting = deque(map(request.for_scene, scenes, _labels(scenes)))
-    ahead: deque[tuple[Request, Future]] = deque()
+    ahead: deque[tuple[Request, Future[tuple[Drawable, Plan, Output]]]] = deque()
     loaders = ThreadPoolExecutor(_MOST_AHEAD, "load")
     failed = 0
     try:
@@ -74,7 +74,7 @@ def _write_all(request: Request, scenes: list[str], planning: Planning) -> int:
             wait([loading])
             one.console.release()
             try:
-                write(one, *loading.result(), device)
+                write(one, *loading.result(), device=device)
             except DeviceLostError:
                 raise
             except (SplatError, MemoryError) as error:

@@ -93,7 +93,7 @@ def test_output_equals_the_local_one_with_a_worker_killed_midway(tmp_path, sched
 
         with pytest.raises(SplatError, match=r"^worker tcp://127.0.0.1:\d+: no adapter matches 'abacus'"):
             run(tmp_path / "a.mp4", address, device="abacus")
-        elsewhere = partial(replace, blobs(), sources=(log,))
+        elsewhere = partial(replace, blobs(seed=1), sources=(log,))
         with pytest.raises(SplatError, match="loads is another scene here"):
             run(tmp_path / "a.mp4", address, elsewhere, scene=replace(blobs(), sources=(Path(__file__),)))
         with pytest.raises(SplatError, match=r"the cluster failed \(No module named 'absent'\)"):

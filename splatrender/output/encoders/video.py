@@ -58,11 +58,12 @@ class Encoder(Animation):
 
     def prepare(self, pixels: np.ndarray, number: int) -> av.VideoFrame:
         pixels = np.ascontiguousarray(pixels)
-        frame = (
-            av.VideoFrame.from_numpy_buffer(pixels, "yuv420p")
-            if pixels.ndim == 2
-            else self._converted(pixels)
-        )
+        if pixels.ndim == 3:
+            frame = self._converted(pixels)
+        elif len(pixels) % 6:  # without a copy, PyAV 15 mistakes a height that 4 does not divide
+            frame = av.VideoFrame.from_ndarray(pixels, "yuv420p")
+        else:
+            frame = av.VideoFrame.from_numpy_buffer(pixels, "yuv420p")
         frame.colorspace, frame.color_range = Colorspace.ITU709, ColorRange.MPEG
         frame.pts = number
         return frame
