@@ -1,25 +1,27 @@
 """Whole commands from start to exit, where their time goes, and ways to keep x264 busy.
 
-python tests/benchmarks/commands.py SCENE [--baseline COMMAND] [--only commands,timeline,driver,x264]
+python tests/benchmarks/commands.py SCENE [--baseline COMMAND] [--only commands,batch,timeline,driver,x264]
 
 `--baseline` is the command that starts another version, which takes turns with ours.
 """
 
-# ruff: noqa: E501
 import argparse
 import io
 import os
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
+ROOT = Path(__file__).resolve().parents[2]
 COMMANDS = {
     "still": "render a.png",
     "MP4, 1080p": "turntable a.mp4",
@@ -118,6 +120,18 @@ def commands(given):
         print(f"{name:12}", *(f"{time:6.2f} s {size / 1e6:6.1f} MB" for time, size in columns), flush=True)
 
 
+def batch(given):
+    """Stills of twenty small scans in one command, against one: the median of three, in seconds."""
+    with tempfile.TemporaryDirectory() as folder:
+        scans = [
+            shutil.copy(scan, Path(folder, f"{number}{scan.name}"))
+            for number, scan in zip(range(20), cycle(given.scans))
+        ]
+        for count in 1, 20:
+            arguments = ["-m", "splatrender", *arguments_of("render {scene}.png", *scans[:count])]
+            print(f"{count:2} {statistics.median(seconds(arguments)[0] for _ in range(3)):6.2f}", flush=True)
+
+
 def timeline(given):
     """From, to, seconds in all, calls. Tracing slows Python down."""
     for name in ("still", "MP4, 1080p"):
@@ -194,10 +208,13 @@ def x264(given):
 
 
 def main():
-    tables = {table.__name__: table for table in (commands, timeline, driver, x264)}
+    tables = {table.__name__: table for table in (commands, batch, timeline, driver, x264)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scene", type=lambda name: name if name == "demo" else Path(name).resolve())
     parser.add_argument("--baseline", type=shlex.split)
+    parser.add_argument(
+        "--scans", nargs="+", type=Path, default=[ROOT / "scenes/demo.ply"], help="for the batch"
+    )
     parser.add_argument("--sizes", default="1920x1080,3840x2160")
     parser.add_argument("--only", default=",".join(tables))
     given = parser.parse_args()
