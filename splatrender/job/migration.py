@@ -32,7 +32,7 @@ def migrate(
 ) -> str | None:
     """If this is the job of the folder's version 1 record, adopt its frames, or return a note on why not."""
     target = destination.target
-    if Record(target.path, {}, version=1).difference():
+    if destination.other_job != "version" or Record(target.path, {}, version=1).difference():
         return None
     record = Record(target.path, {**_identity(scene, shots, settings), "bits": target.bits}, version=1)
     if difference := record.difference():

@@ -12,6 +12,7 @@ from splatrender.model.frame import Frame
 from splatrender.output import preview
 from splatrender.output.encoders.bands import converted
 from splatrender.output.target import Layer, Target
+from splatrender.settings import Colour
 
 _STEPS_PER_UNIT = 1000  # of a 16-bit depth PNG: millimetres, where the scene is in metres
 _TOO_FAR = "depths over 65.535 do not fit in 16 bits, and are 0; write depth as .exr or .npy to keep them"
@@ -70,3 +71,23 @@ def as_floats(pixels: np.ndarray) -> np.ndarray:
 
 def _quantised(levels: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarray:
     return np.rint(levels.clip(0, 1) * np.iinfo(dtype).max).astype(dtype)
+
+
+def is_blank(pixels: np.ndarray, background: Colour | None) -> bool:
+    """Whether the picture is the background alone, to within a level of 8 bits."""
+    if pixels.ndim == 2:  # yuv420
+        assert background
+        luma = np.dot(background, (0.2126, 0.7152, 0.0722))
+        blue, red = (background[2] - luma) / 1.8556, (background[0] - luma) / 1.5748
+        flat, count = pixels.ravel(), pixels.size // 6
+        planes = list(np.split(flat, [4 * count, 5 * count]))
+        levels = [(16 + 219 * luma) / 255, (128 + 224 * blue) / 255, (128 + 224 * red) / 255]
+    else:
+        planes = [pixels[:, :, channel] for channel in (range(3) if background else [3])]
+        levels = list(background or [0])
+    # The middle of a picture nearly always shows something, so it is looked at first.
+    return all(
+        abs(as_floats(np.array([part.min(), part.max()])) - level).max() < 1 / 255
+        for plane, level in zip(planes, levels, strict=True)
+        for part in (plane[len(plane) // 2], plane)
+    )

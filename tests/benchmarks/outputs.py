@@ -22,7 +22,6 @@ from splatrender.output.destination import Destination
 from splatrender.output.encoders.bands import CORES
 from splatrender.output.writer import Writer
 from splatrender.render.renderer import Renderer
-from splatrender.timings import Timings
 
 KINDS = {
     "png": ("%04d.png", {}),
@@ -66,10 +65,11 @@ def resident_sizes():
 def measure(target, frames, size):
     """Wall seconds, processor seconds, bytes written and extra bytes of memory."""
     target.encoder()
-    destination = Destination(target, [""] * len(frames), dict)
-    depths = preview.depth_range([frames[0].depth]) if target.is_preview else None
+    destination = Destination(target, [""] * len(frames))
+    options = {"frames": len(frames), "size": size, "fps": 30}
+    if target.is_depth_preview:
+        options["depth_range"] = preview.depth_range([frames[0].depth])
     wall, processor = time.perf_counter(), time.process_time()
-    options = {"frames": len(frames), "size": size, "fps": 30, "depth_range": depths, "timings": Timings()}
     with resident_sizes() as memory, Writer([destination], **options) as writer:
         for number, frame in enumerate(frames):
             writer.write(number, frame)
