@@ -20,6 +20,7 @@ class Cleaning:
     sh_degree: int | None = None
     # A box at any angle: the rows of the 3x4 matrix that takes it to the cube from -1 to 1.
     oriented_box: tuple[float, ...] | None = None
+    clean: bool = False  # whether to remove floaters and haze
 
     def __post_init__(self) -> None:
         box, sphere = self.crop_box, self.crop_sphere
@@ -45,13 +46,13 @@ class Cleaning:
             kept &= (scene.scales <= self.max_scale).all(axis=1)
         if self.crop_box is not None:
             low, high = np.sort(np.reshape(self.crop_box, (2, 3)), axis=0)
-            places = _places(scene)
-            kept &= ((low <= places) & (places <= high)).all(axis=1)
+            centres = places(scene)
+            kept &= ((low <= centres) & (centres <= high)).all(axis=1)
         if self.crop_sphere is not None:
-            kept &= np.linalg.norm(_places(scene) - self.crop_sphere[:3], axis=1) <= self.crop_sphere[3]
+            kept &= np.linalg.norm(places(scene) - self.crop_sphere[:3], axis=1) <= self.crop_sphere[3]
         if self.oriented_box is not None:
             box_from_world = np.reshape(self.oriented_box, (3, 4))
-            kept &= (abs(_places(scene) @ box_from_world[:, :3].T + box_from_world[:, 3]) <= 1).all(axis=1)
+            kept &= (abs(places(scene) @ box_from_world[:, :3].T + box_from_world[:, 3]) <= 1).all(axis=1)
         return kept
 
     def cut_sh(self, scene: Scene) -> Scene:
@@ -62,7 +63,7 @@ class Cleaning:
         return replace(scene, sh=scene.sh[:, :coefficients] if coefficients else None)
 
 
-def _places(scene: Scene) -> np.ndarray:
+def places(scene: Scene) -> np.ndarray:
     """Where each splat is at the moment of the clip when it shows most."""
     if scene.motion is None:
         return scene.means

@@ -154,6 +154,169 @@ def splatv(count=5, padding=0):
     return struct.pack("<II", 0x674B, len(header)) + header + record * count + bytes(64 * padding)
 
 
+def as_json(value):
+    return json.dumps(value).encode()
+
+
+def streamed_sog():
+    """Level 0 is 5 + 7 splats in two chunks, level 1 is 3, and the environment is 2 with no harmonics."""
+
+    def leaf(*runs):
+        return {
+            "lods": {
+                str(n): dict(zip(("file", "offset", "count"), run, strict=True)) for n, run in enumerate(runs)
+            }
+        }
+
+    tree = {
+        "children": [leaf((0, 0, 2), (1, 0, 1)), {"children": [leaf((0, 2, 3)), leaf((2, 0, 7), (1, 1, 2))]}]
+    }
+    chunks = {"0_0": 5, "1_0": 3, "0_1": 7}
+    meta = {
+        "lodLevels": 2,
+        "environment": "sky.sog",
+        "filenames": [f"{n}/meta.json" for n in chunks],
+        "tree": tree,
+    }
+    sky, images = sog(count=2)
+    files = {"lod-meta.json": as_json(meta), "sky.sog": zipped(sog_files(sky | {"shN": None}, images))}
+    for folder, count in chunks.items():
+        files |= {f"{folder}/{name}": data for name, data in sog_files(*sog(count=count)).items()}
+    return files
+
+
+def ksplat(columns, level, sections=1):
+    """A 3DGS PLY's splats, once for each section: in buckets of 4, of which the last two are partial."""
+    means, count = stack(columns, "xyz"), len(columns["x"])
+    rest = stack(columns, [name for name in columns if name.startswith("f_rest")] or ["x"])
+    by_channel = rest.reshape(count, 3, -1) if rest.shape[1] > 1 else np.zeros((count, 3, 0))
+    sh = np.hstack([by_channel[:, :, band].reshape(count, -1) for band in (slice(0, 3), slice(3, 8))])
+    lengths = [4] * ((count - 2) // 4) + [1, (count - 2) % 4 + 1]
+    centres = np.float32([[index, 0, -index] for index in range(len(lengths))]) / len(lengths)
+    steps = np.round((means - centres.repeat(lengths, axis=0)) * 32767 / 2.5) + 32767
+    shape = np.hstack([np.exp(stack(columns, numbered("scale", 3))), stack(columns, numbered("rot", 4))])
+    rgba = np.column_stack(
+        [0.5 + C0 * stack(columns, numbered("f_dc", 3)), 1 / (1 + np.exp(-columns["opacity"]))]
+    )
+    arrays = [
+        steps.astype("<u2") if level else means,
+        shape.astype("<f2" if level else "<f4"),
+        np.round(rgba * 255).astype("u1"),
+        [sh.astype("<f4"), sh.astype("<f2"), np.round((sh + 1) / 3 * 255).astype("u1")][level],
+    ]
+    records = np.hstack([np.ascontiguousarray(array).view("u1") for array in arrays])
+    buckets = np.uint32(lengths[-2:]).tobytes() + centres.tobytes() if level else b""
+    layout = (4, len(lengths), 5, 12, 0, len(lengths) - 2, 2) if level else (0,) * 7
+    section = struct.pack("<4IfH2xI4x2IH", count, count + 1, *layout, {0: 0, 9: 1, 24: 2}[sh.shape[1]])
+    header = struct.pack("<2B2x4IH14x2f", 0, 1, *[sections] * 2, *[sections * count] * 2, level, -1, 2)
+    body = buckets + records.tobytes() + bytes(records.shape[1])  # with room for one more
+    return header.ljust(4096, b"\0") + section.ljust(1024, b"\0") * sections + body * sections
+
+
+KHR = "KHR_gaussian_splatting"
+
+
+def gltf_attributes(columns):
+    """A 3DGS PLY's splats as the attributes of a glTF primitive."""
+    rotations = stack(columns, ["rot_1", "rot_2", "rot_3", "rot_0"])
+    each = sum(name.startswith("f_rest") for name in columns) // 3
+    attributes = {
+        "ROTATION": rotations / np.linalg.norm(rotations, axis=1, keepdims=True),
+        "SCALE": np.exp(stack(columns, numbered("scale", 3))),
+        "OPACITY": 1 / (1 + np.exp(-stack(columns, ["opacity"]))),
+        "SH_DEGREE_0_COEF_0": stack(columns, numbered("f_dc", 3)),
+    }
+    for k in range(1, each + 1):
+        degree = int(k**0.5)
+        names = [f"f_rest_{channel * each + k - 1}" for channel in range(3)]
+        attributes[f"SH_DEGREE_{degree}_COEF_{k - degree**2}"] = stack(columns, names)
+    return {"POSITION": stack(columns, "xyz")} | {f"{KHR}:{name}": v for name, v in attributes.items()}
+
+
+def gltf(*meshes, nodes=None, interleaved=False, space="srgb_rec709_display"):
+    """The JSON and the buffer of a glTF. Each mesh is its attributes, or the bytes of an SPZ."""
+    document = {"asset": {"version": "2.0"}, "meshes": [], "accessors": [], "bufferViews": []}
+    kinds = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "f4": 5126}
+    buffer = bytearray()
+
+    def view(data, **more):
+        document["bufferViews"].append(
+            {"buffer": 0, "byteOffset": len(buffer), "byteLength": len(data), **more}
+        )
+        buffer.extend(data + bytes(-len(data) % 4))
+        return len(document["bufferViews"]) - 1
+
+    for mesh in meshes:
+        primitive = {
+            "mode": 0,
+            "attributes": {},
+            "extensions": {KHR: {"kernel": "ellipse", "colorSpace": space}},
+        }
+        document["meshes"].append({"primitives": [primitive]})
+        if isinstance(mesh, bytes):
+            primitive["extensions"][KHR]["extensions"] = {
+                f"{KHR}_compression_spz_2": {"bufferView": view(mesh)}
+            }
+            continue
+        rows = np.hstack([np.ascontiguousarray(values).view("u1") for values in mesh.values()])
+        shared, offset = interleaved and view(rows.tobytes(), byteStride=rows.shape[1]), 0
+        for name, values in mesh.items():
+            primitive["attributes"][name] = len(document["accessors"])
+            place = (
+                {"bufferView": shared, "byteOffset": offset}
+                if interleaved
+                else {"bufferView": view(values.tobytes())}
+            )
+            kind = {"componentType": kinds[values.dtype.str[1:]], "normalized": values.dtype.kind != "f"}
+            shape = {"count": len(values), "type": f"VEC{values.shape[1]}".replace("VEC1", "SCALAR")}
+            document["accessors"].append(place | kind | shape)
+            offset += values[0].nbytes
+    nodes = nodes or [{"mesh": index} for index in range(len(meshes))]
+    children = [child for node in nodes for child in node.get("children", [])]
+    scenes = [{"nodes": [index for index in range(len(nodes)) if index not in children]}]
+    return document | {"nodes": nodes, "scenes": scenes, "buffers": [{"byteLength": len(buffer)}]}, bytes(
+        buffer
+    )
+
+
+def glb(document, buffer):
+    text = as_json(document)
+    text += b" " * (-len(text) % 4)
+    header = struct.pack("<4sIII4s", b"glTF", 2, 28 + len(text) + len(buffer), len(text), b"JSON")
+    return header + text + struct.pack("<I4s", len(buffer), b"BIN\0") + buffer
+
+
+def gltf_files(document, buffer):
+    return {"a.gltf": as_json(document | {"buffers": [{"uri": "the%20data.bin"}]}), "the data.bin": buffer}
+
+
+def sharp(columns, **changes):
+    elements = {
+        "extrinsic": np.eye(4, dtype="f4").ravel(),
+        "intrinsic": np.float32([80, 0, 48, 0, 81, 36, 0, 0, 1]),
+        "image_size": np.uint32([96, 72]),
+        "color_space": np.uint8([0]),
+    }
+    return ply(columns, after={name: {name: v} for name, v in (elements | changes).items() if v is not None})
+
+
+def stage(*scenes, **more):
+    return as_json({"splatrender": "stage", "version": 1, "scenes": list(scenes), **more})
+
+
+GSPLAT_CONFIG = b"""antialiased: true
+data_dir: data/garden
+data_factor: 4
+eval_steps:
+- 7000
+near_plane: 0.01
+normalize_world_space: true
+strategy: !!python/object:gsplat.strategy.default.DefaultStrategy
+  absgrad: false
+with_eval3d: false
+"""
+
+
 def config(first=0, **values):
     values = {"source_path": f"/data/flame/colmap_{first}"} | values
     return f"Namespace({', '.join(f'{key}={value!r}' for key, value in values.items())})".encode()
@@ -181,6 +344,7 @@ def specimens():
     full["cfg_args"] = config(duration=20, rgbfunction="sandwich")
     comments = ["Exported from Brush", "SplatRenderMode: mip", "Vertical axis: 0 1 0"]
     axes = struct.pack("<III", 0xADBE0003, 4, 12)
+    nodes = [{"children": [1], "rotation": [0, 1, 0, 0]}, {"mesh": 0, "scale": [1, 2, 3]}]
     singles = {
         "binary.ply": ply(gaussians(2, 1, ["filter_3D"]), comments=comments),
         "ascii.ply": ply(gaussians(2), text=True),
@@ -193,22 +357,33 @@ def specimens():
         "a.splat": splat(),
         "a.splatv": splatv(),
         "a.sog": zipped(sog_files(*sog())),
+        **{f"level{level}.ksplat": ksplat(gaussians(7, 1), level) for level in range(3)},
+        "a.glb": glb(*gltf(gltf_attributes(gaussians(2, 1)), nodes=nodes, interleaved=True)),
+        "spz.glb": glb(*gltf(spz(2))),
+        "sharp.ply": sharp(gaussians(2)),
     }
+    placed = {"file": "a.ply", "name": "a", "scale": 2, "min_opacity": 0.1, "keys": [{"at": 1, "opacity": 0}]}
+    staged = {"stage.json": stage(placed, {"file": "a.ply"}, up="z", fps=24), "a.ply": ply(gaussians(2))}
     return {
         **{name: ({name: data}, name) for name, data in singles.items()},
         **{name: (full, name) for name in full},
         **{f"meta{version}": (sog_files(*sog(version)), "meta.json") for version in (1, 2, 3)},
         "webp": (sog_files(*sog()), "q.webp"),
+        "lod": (streamed_sog(), "lod-meta.json"),
+        "gltf": (gltf_files(*gltf(gltf_attributes(gaussians(2)), nodes=nodes)), "a.gltf"),
+        "cfg.yml": ({"ply/point_cloud_9.ply": ply(gaussians(2)), "cfg.yml": GSPLAT_CONFIG}, "cfg.yml"),
+        "stage": (staged, "stage.json"),
     }
 
 
 def check_sound_or_refused(path):
     """Whatever a file holds, it gives a scene that keeps the model's promises, or one line."""
     try:
-        scene = load(path)
+        drawable = load(path)
     except SplatError as error:
         assert len(str(error).splitlines()) == 1
         return
+    scene = drawable.instances(0)[0].scene
     motion = vars(scene.motion) if scene.motion else {}
     for name, values in (vars(scene) | motion).items():
         if isinstance(values, np.ndarray):

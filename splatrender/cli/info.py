@@ -1,7 +1,7 @@
 """The `info` command."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,12 @@ from splatrender.cli.groups import Command
 from splatrender.cli.options.output import AS_JSON
 from splatrender.cli.options.scene import CLEANING, LOADING, SCENE
 from splatrender.cli.request import Request
+
+if TYPE_CHECKING:
+    from splatrender.model.drawable import Drawable, Instance
+
+PERCENTILES = (1, 10, 50, 90, 99)
+MOST_SAMPLED = 1_000_000  # splats, for the percentiles
 
 
 @click.command(cls=Command, params=[SCENE, AS_JSON, *CLEANING, *LOADING])
@@ -21,33 +27,93 @@ def info(**given: Any) -> None:
       splatrender info scene.ply
       splatrender info scene.sog --json
     """
-    from splatrender.model.timeline import Timeline
-
     request = Request(given)
-    whole = request.scene()
-    first = whole.scene(0) if isinstance(whole, Timeline) else whole
+    facts = _facts(request.scene())
+    if request["as_json"]:
+        click.echo(json.dumps(facts, indent=2))
+        return
+    scenes = facts.pop("scenes", [])
+    rows = [(name.replace("_", " "), _spelled(value)) for name, value in facts.items() if value is not None]
+    rows += [
+        ("scene", _spelled("{name}: {splats:,} splats of {format}, {file}".format(**each))) for each in scenes
+    ]
+    width = max(len(name) for name, _ in rows)
+    for name, text in rows:
+        click.echo(f"{name:<{width}}  {text}")
+
+
+def _facts(whole: "Drawable") -> dict[str, Any]:
+    """Of a timeline or a moving stage, the splats are those at its start."""
+    from splatrender.cameras.framing import find_up
+    from splatrender.model.stage import Stage
+
+    instances, up = whole.instances(0.0), find_up(whole)
+    first = instances[0].scene
     facts = {
         "file": str(whole.sources[0]),
         "format": whole.format,
-        "splats": len(first),
-        "sh_degree": first.sh_degree,
+        "splats": sum(len(each.scene) for each in instances),
+        "sh_degree": max(each.scene.sh_degree for each in instances),
+        "kernel": first.kernel,
         "dynamic": whole.dynamic,
         "frames": whole.clip and whole.clip.frames,
         "fps": whole.clip and whole.clip.fps,
         "decoder": first.decoder and first.decoder.form,
-        "antialias": first.antialias,
-        "low_pass": first.low_pass,
+        "antialias": _common(each.scene.antialias for each in instances),
+        "low_pass": _common(each.scene.low_pass for each in instances),
+        "blending": "linear" if first.linear else "sRGB",
         "background": whole.background,
-        "up": whole.up,
-        "lowest": [float(str(axis.min())) for axis in first.means.T] if len(first) else None,
-        "highest": [float(str(axis.max())) for axis in first.means.T] if len(first) else None,
+        "up": up.vector,
+        "up_from": up.source,
+        "other_likely_up": up.other,
+        **_statistics(instances),
     }
-    if request["as_json"]:
-        click.echo(json.dumps(facts, indent=2))
-        return
-    for name, value in facts.items():
-        if value is not None:
-            click.echo(f"{name.replace('_', ' '):<10} {_spelled(value)}")
+    return facts | ({"scenes": list(map(_staged, instances))} if isinstance(whole, Stage) else {})
+
+
+def _staged(instance: "Instance") -> dict[str, Any]:
+    fields = {
+        name: getattr(instance.scene, name) for name in ("format", "sh_degree", "antialias", "low_pass")
+    }
+    return {
+        "name": instance.name,
+        "file": str(instance.scene.sources[0]),
+        "splats": len(instance.scene),
+    } | fields
+
+
+def _statistics(instances: "list[Instance]") -> dict[str, Any]:
+    """In world units. A splat's size is its longest standard deviation, as `max_scale` takes it."""
+    import numpy as np
+
+    step = sum(len(each.scene) for each in instances) // MOST_SAMPLED + 1
+    corners, sizes, opacities = [], [], []
+    for scene, _, transform, _, _ in (each for each in instances if len(each.scene)):
+        means = transform.apply(scene.means).astype(scene.means.dtype) if transform else scene.means
+        corners += [[float(str(end(axis))) for axis in means.T] for end in (np.min, np.max)]
+        sizes.append(
+            np.maximum.reduce(scene.scales[::step].T) * np.float64(transform.scale if transform else 1)
+        )
+        opacities.append(scene.opacities[::step])
+
+    def percentiles(parts: list[np.ndarray]) -> dict[str, float]:
+        values = np.percentile(np.concatenate(parts), PERCENTILES)
+        return {
+            str(percent): float(f"{value:.3g}") for percent, value in zip(PERCENTILES, values, strict=True)
+        }
+
+    return {
+        "lowest": np.min(corners, axis=0).tolist() if corners else None,
+        "highest": np.max(corners, axis=0).tolist() if corners else None,
+        "size_percentiles": percentiles(sizes) if sizes else None,
+        "opacity_percentiles": percentiles(opacities) if sizes else None,
+    }
+
+
+def _common(values: Any) -> Any:
+    """The value that all have, or None."""
+    first, *others = set(values)
+    return None if others else first
 
 
 def _spelled(value: object) -> str:
@@ -60,4 +126,6 @@ def _spelled(value: object) -> str:
             return f"{value + 0:.10g}"
         case list() | tuple():
             return ",".join(map(_spelled, value))
+        case dict():
+            return "  ".join(f"{percent}%: {_spelled(each)}" for percent, each in value.items())
     return one_line(str(value))

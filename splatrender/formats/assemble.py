@@ -44,7 +44,8 @@ def assemble(parts: Sequence[Rows], cleaning: Cleaning) -> Scene:
     The first part says how the scene is drawn. Parts of a lower SH degree are padded with zeros.
     """
     blanks = [cleaning.cut_sh(part.blank()) for part in parts]
-    blank = replace(blanks[0], sh=max(blanks, key=lambda each: each.sh_degree).sh)
+    means = max((each.means for each in blanks), key=lambda means: means.itemsize)
+    blank = replace(blanks[0], means=means, sh=max(blanks, key=lambda each: each.sh_degree).sh)
     *offsets, count = accumulate((part.count for part in parts), initial=0)
     arrays = {name: _allocate(name, array, count) for name, array in _arrays(blank).items()}
     fates = np.empty(count, np.uint8)

@@ -33,7 +33,7 @@ class Survey(NamedTuple):
 
 
 def load_scene(path: Path, options: Options) -> Scene:
-    with reading(path), unpacked(path) as file:
+    with reading(path), _unpacked(path) as file:
         scene = read_training(file).applied(assemble(_parts(file, options), options.cleaning))
     given = {name: getattr(options, name) for name in ("antialias", "low_pass", "kernel")}
     notes = (*scene.notes, *_unlogged_scales(scene), *_unused(options, scene))
@@ -75,14 +75,14 @@ def survey(path: Path, options: Options, unpack: bool = True) -> Survey:
     with reading(path):
         file, clip = SceneFile(path), None
         if unpack or not file.starts(GZIP_MAGIC) or file.suffix in _NAMING_OTHERS:
-            with unpacked(path) as file:
+            with _unpacked(path) as file:
                 clip = _parts(file, options)[0].blank().clip
         read_training(file)
         return Survey(file.sources, file.unused, clip)
 
 
 @contextmanager
-def unpacked(path: Path) -> Iterator[SceneFile]:
+def _unpacked(path: Path) -> Iterator[SceneFile]:
     """A file, which is first unpacked into the temporary folder if it is gzipped."""
     file = SceneFile(path)
     with ExitStack() as stack:
@@ -123,7 +123,7 @@ def _unlogged_scales(scene: Scene) -> list[str]:
     """
     step = len(scene) // 4096 + 1
     scales, means = scene.scales[::step, :2], scene.means[::step].astype(np.float64)
-    if len(scales) < 16 or scales.min() < 1 or np.mean(scales == 1) > 0.1:
+    if len(scales) < 32 or scales.min() < 1 or np.mean(scales == 1) > 0.1:
         return []
     extent = np.ptp(np.percentile(means, [10, 90], axis=0), axis=0).max()
     if 1.5 < np.median(scales.astype(np.float64)) < extent / 4:

@@ -3,7 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from functools import cached_property
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -20,23 +20,29 @@ def plain_name(path: Path) -> Path:
 
 
 class SceneFile:
-    """`path` is what the user named. `unpacked` is the temporary file that holds its bytes, if it is gzipped.
+    """`path` is what the user named. Its bytes are in `unpacked` instead, if it is gzipped or embedded.
 
     `sources` lists this file and all that are reached from it. `unused` lists files that belong to the scene
     but change no pixel, such as its other levels of detail.
     """
 
-    def __init__(self, path: Path, unpacked: Path | None = None) -> None:
+    def __init__(self, path: Path, unpacked: Path | bytes | None = None) -> None:
         self.path = path
         self.sources = [path]
         self.unused: list[Path] = []
-        self._data = unpacked or path
+        self._data = path if unpacked is None else unpacked
 
     def other(self, path: Path, used: bool = True) -> "SceneFile":
         """Another file of the same scene."""
         file = SceneFile(path)
         file.sources, file.unused = self.sources if used else self.unused, self.unused
         file.sources.append(path)
+        return file
+
+    def holding(self, data: bytes) -> "SceneFile":
+        """Bytes that this file embeds, as a file of their own."""
+        file = SceneFile(self.path, data)
+        file.sources, file.unused = self.sources, self.unused
         return file
 
     def neighbour(self, name: str, used: bool = True) -> "SceneFile":
@@ -55,7 +61,7 @@ class SceneFile:
 
     @cached_property
     def size(self) -> int:
-        return self._data.stat().st_size
+        return len(self._data) if isinstance(self._data, bytes) else self._data.stat().st_size
 
     @property
     def stored_bytes(self) -> int:
@@ -83,7 +89,9 @@ class SceneFile:
 
     @property
     def is_json(self) -> bool:
-        return re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[ -~]{2}', self.head) is not None
+        return self.suffix == ".json" or bool(
+            re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[ -~]{2}', self.head)
+        )
 
     def has(self, *properties: str) -> bool:
         """Whether this is a PLY whose vertices have all of these."""
@@ -95,16 +103,16 @@ class SceneFile:
 
     @cached_property
     def text(self) -> bytes:
-        """The file, up to the limit, if it is JSON."""
-        return self.read(0, min(self.size, MAX_JSON_BYTES)) if self.is_json else b""
+        """The file, up to the limit, if it is JSON. Without its zeros, the keys of UTF-16 read as ASCII."""
+        return self.read(0, min(self.size, MAX_JSON_BYTES)).replace(b"\0", b"") if self.is_json else b""
 
     @cached_property
     def keys(self) -> set[bytes]:
         """The JSON keys at any depth, even of invalid JSON, so that its reader can say what is wrong."""
         return set(re.findall(rb'"(\w+)"\s*:', self.text))
 
-    def open(self) -> BufferedReader:
-        return self._data.open("rb")
+    def open(self) -> BufferedReader | BytesIO:
+        return BytesIO(self._data) if isinstance(self._data, bytes) else self._data.open("rb")
 
     def read(self, offset: int, size: int) -> bytes:
         """Bytes that must all be there."""

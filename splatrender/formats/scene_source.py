@@ -16,7 +16,7 @@ from splatrender.formats.side_files import belonging_to
 
 
 @dataclass(frozen=True)
-class SceneSource:
+class FileSource:
     """The files of a scene and how to read them. It can be pickled, and loading it chooses no file anew."""
 
     paths: tuple[Path, ...]  # one scene, or a timeline's in order; none for the bundled scene
@@ -24,12 +24,12 @@ class SceneSource:
     related: tuple[Path, ...] = ()  # what else belongs to it: side files, and other snapshots
     notes: tuple[str, ...] = ()
 
-    def load(self) -> Any:
+    def load(self, may_be_empty: bool = False) -> Any:
         paths = self.paths or (_demo(),)
         if len(paths) > 1:
             return load_timeline(paths, self.options, self.related, self.notes)
         scene = load_scene(paths[0], self.options)
-        if len(scene) == 0:
+        if len(scene) == 0 and not may_be_empty:
             if scene.rows is not None and replace(self.options.cleaning, sh_degree=None) != Cleaning():
                 raise SplatError(
                     f"{paths[0]}: the crop, opacity and scale options leave no splats; loosen them"
@@ -48,13 +48,13 @@ class SceneSource:
         return replace(self, options=replace(self.options, cleaning=replace(self.options.cleaning, **fields)))
 
 
-def resolve_scene(name: str | PathLike[str], options: Options) -> SceneSource:
+def resolve_scene(name: str | PathLike[str], options: Options) -> FileSource:
     with reading(fspath(name) or '""'):
         found = find(name)
         related = [file for path in found.passed_over for file in _files_of(path)]
         for model in {path.parent: path for path in found.paths}.values():
             related += belonging_to(model)
-    return SceneSource(found.paths, options, tuple(dict.fromkeys(related)), found.notes)
+    return FileSource(found.paths, options, tuple(dict.fromkeys(related)), found.notes)
 
 
 def _files_of(path: Path) -> list[Path]:

@@ -84,7 +84,7 @@ def beside(model: SceneFile, name: str) -> SceneFile | None:
 def belonging_to(model: Path) -> list[Path]:
     """The other files of a model's training run and dataset, and the folders of its photographs."""
     folders = folders_beside(model)
-    found = [path for folder in folders for path in _matches(folder, _RUN)]
+    found = [path for folder in folders for path in _matches(folder, _RUN) if not _saved_by_us(path)]
     for folder in filter(None, [*folders, read_training(model).data_folder]):
         if cameras := _matches(folder, _DATASET):
             found += cameras + _matches(folder, _PHOTOGRAPHS)
@@ -153,6 +153,14 @@ def _parse_yaml(text: str) -> dict[str, Any] | None:
         if values.keys() & {"antialiased", "normalize_world_space", "with_eval3d", "data_factor"}
         else None
     )
+
+
+def _saved_by_us(path: Path) -> bool:
+    """A cameras.json from `save_cameras` may be saved again. No trainer writes this key."""
+    with suppress(Unreadable, OSError):
+        file = SceneFile(path)
+        return path.name == "cameras.json" and b'"following"' in file.read(0, min(file.size, 4096))
+    return False
 
 
 def _matches(folder: Path, patterns: tuple[str, ...]) -> list[Path]:

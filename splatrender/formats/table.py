@@ -1,13 +1,19 @@
 """The files that we know, told apart by content. To add a format, write a reader and give it a row."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 from splatrender.formats import (
     compressed_ply,
     freetime_ply,
     gaussian_ply,
+    gltf_splats,
     ksplat,
+    sharp,
     sog,
     spacetime_ply,
     splat,
@@ -15,8 +21,10 @@ from splatrender.formats import (
     spz,
     streamed_sog,
 )
+from splatrender.formats.gltf_document import is_gltf
 from splatrender.formats.reader import FETCH_AGAIN, Options, Rows, Unreadable
 from splatrender.formats.scene_file import SceneFile
+from splatrender.formats.unpack import GZIP_MAGIC
 
 Reader = Callable[[SceneFile, Options], Rows | list[Rows]]
 
@@ -37,8 +45,11 @@ _TIME_FIELD = re.compile(
 )
 
 
-def _convert(what: str, name: str) -> str:
-    return f"this is {what}, which splatrender does not read; convert it: splat-transform {name} scene.ply"
+def is_stage(file: SceneFile) -> bool:
+    """Any of our own JSON files counts, so that it is told when it is of the wrong kind."""
+    return not file.keys & {b"means", b"lodLevels", b"asset"} and bool(
+        file.keys & {b"splatrender", b"scenes"}
+    )
 
 
 def _time_fields(file: SceneFile) -> str:
@@ -66,6 +77,7 @@ FORMATS: list[tuple[Callable[[SceneFile], object], Reader | str]] = [
         "export one PLY per frame and open their folder",
     ),
     (lambda f: f.has("packed_position"), compressed_ply.read),
+    (sharp.matches, sharp.read),
     (lambda f: f.has("scale_0") or f.has("rot_0"), gaussian_ply.read),
     (
         lambda f: f.is_ply and ("mesh" if f.ply.counts.get("face") else "point cloud"),
@@ -74,17 +86,14 @@ FORMATS: list[tuple[Callable[[SceneFile], object], Reader | str]] = [
     ),
     (lambda f: f.starts(spz.MAGIC), spz.read),
     (lambda f: f.starts(splatv.MAGIC), splatv.read),
-    (lambda f: f.starts(b"glTF"), _convert("glTF", "scene.glb")),
-    (
-        lambda f: f.suffix == ".gltf",
-        "splatrender does not read glTF; save it as .glb, then run: splat-transform scene.glb scene.ply",
-    ),
     (
         lambda f: f.suffix in LCC_SUFFIXES and f.path.name,
         "this is an XGRIDS LCC scene, which splatrender does not read; convert it with splat-transform "
         "3.13 or later: splat-transform -L 0 {} scene.ply",
     ),
     (lambda f: f.path.name.lower() == "lod-meta.json" or b"lodLevels" in f.keys, streamed_sog.read),
+    (lambda f: is_gltf(f) and b"quats" not in f.keys, gltf_splats.read),
+    (is_stage, "a stage cannot be a frame of a clip, or a scene of another stage; name its scenes instead"),
     (
         lambda f: f.suffix == ".tsog",
         "this is a temporal SOG, which splatrender cannot play; export a folder of one file per frame",
@@ -94,7 +103,7 @@ FORMATS: list[tuple[Callable[[SceneFile], object], Reader | str]] = [
         "this is a PyTorch checkpoint, which splatrender never runs; open the PLY that the trainer saved, "
         "or export one (nerfstudio: ns-export gaussian-splat; gsplat: --save_ply)",
     ),
-    (lambda f: f.starts(b"PK\3\4") or f.is_json or f.path.name == "meta.json", sog.read),
+    (lambda f: f.starts(b"PK\3\4") or f.is_json, sog.read),
     (ksplat.matches, ksplat.read),
     (lambda f: f.suffix == ".splat", splat.read),  # it has no magic number
     (
@@ -104,9 +113,18 @@ FORMATS: list[tuple[Callable[[SceneFile], object], Reader | str]] = [
 ]
 
 
-def holds_splats(file: SceneFile) -> bool:
-    """False for the point clouds, meshes and cameras that often lie beside a scene."""
-    return not file.is_ply or any(map(file.has, ("scale_0", "rot_0", "packed_position")))
+def may_hold_splats(path: Path) -> bool:
+    """False for the point clouds, meshes and cameras that often lie beside a scene. A damaged file may."""
+    file = SceneFile(path)
+    with suppress(Unreadable, OSError, EOFError, zlib.error):
+        if file.suffix in (".glb", ".gltf"):
+            return gltf_splats.holds_splats(file)
+        if file.suffix == ".ply":
+            with file.open() as stream:
+                head = (gzip.GzipFile(fileobj=stream) if file.starts(GZIP_MAGIC) else stream).read(64 << 10)
+            header, end, _ = head.partition(b"end_header")
+            return not end or any(name in header for name in (b"scale_0", b"rot_0", b"packed_position"))
+    return True
 
 
 def recognise(file: SceneFile) -> Reader:

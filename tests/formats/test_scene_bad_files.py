@@ -1,7 +1,7 @@
 """Files that are wrong, broken or hostile get one line that says what to do."""
 
-import copy
 import gzip
+import json
 import os
 import pickle
 import struct
@@ -43,7 +43,17 @@ REFUSED = {
     "noise.spz": (b"noise", "does not begin as a .spz"),
     "notes.txt": (b"hello", "give one of .ply"),
     "cameras.json": (b'[{"id": 0}]', "`cameras`"),
-    "a.glb": (b"glTF\2\0\0\0", "splat-transform scene.glb"),
+    "cut.glb": (SPECIMENS["a.glb"][0]["a.glb"][:-1], "cut off"),
+    "mesh.glb": (make.glb(*make.gltf()), "holds no Gaussian splats"),
+    "draft.glb": (
+        make.glb(*make.gltf({"POSITION": np.ones((1, 3), "f4"), "COLOR_0": np.ones((1, 4), "f4")})),
+        "drafts",
+    ),
+    "loop.glb": (
+        make.glb(make.gltf()[0] | {"nodes": [{"children": [0]}], "scenes": [{"nodes": [0]}]}, b""),
+        "ancestor",
+    ),
+    "cut.ksplat": (make.ksplat(gaussians(), 1)[:-30], "cut off"),
     "a.ksplat": (bytes(64), "version 0.0"),
     "meta.lcc": (b'{"totalLevel": 3}', "splat-transform 3.13"),
     "chkpnt30000.pth": (pickle.dumps({}), "checkpoint"),
@@ -87,7 +97,15 @@ def test_a_deformed_model_is_not_drawn_as_static(tmp_path):
 
 @pytest.mark.parametrize(
     "option",
-    [{"spz_axes": "RLU"}, {"low_pass": -1}, {"low_pass": np.nan}, {"decoder": "x"}, {"duration": 0}],
+    [
+        {"spz_axes": "RLU"},
+        {"low_pass": -1},
+        {"low_pass": np.nan},
+        {"decoder": "x"},
+        {"duration": 0},
+        {"lod": -1},
+        {"kernel": "4d"},
+    ],
     ids=str,
 )
 def test_wrong_options(option):
@@ -125,6 +143,10 @@ def bombs():
     yield "gzip.spz", make.spz(3, 50_000_000, arrays=[b""]) + zeros, "bomb"
     yield "claim.spz", make.spz(4, 100_000_000, arrays=[b""] * 6), "bomb"
     yield "stream.spz", make.spz(4, arrays=[bytes(1 << 24)] * 6), "not of the size"
+    yield "spz.glb", make.glb(*make.gltf(make.spz(3, 50_000_000, arrays=[b""]) + zeros)), "bomb"
+    copies = make.gltf(make.gltf_attributes(gaussians(2000)), nodes=[{"mesh": 0}] * 10_000)
+    yield "copies.glb", make.glb(*copies), "bomb"
+    yield "sections.ksplat", b"\0\1\0\0" + b"\xff" * 4 + bytes(5000), "limit"
     meta, images = sog()
     huge = bytearray(make.webp(np.zeros((1, 1, 4), "u1")))
     for side in (8000, 16383):  # one colour takes no bits a pixel, so only the size in the header changes
@@ -161,10 +183,10 @@ def test_the_limit_on_unpacked_size(tmp_path, monkeypatch):
 def test_any_damage_gives_a_sound_scene_or_one_line(tmp_path, specimen):
     files, name = SPECIMENS[specimen]
     path, random = save(tmp_path, files), np.random.default_rng(1)
-    assert len(load(path)) > 0
+    assert len(load(path).instances(0)[0].scene) > 0
     for _ in range(60):
         data = bytearray(files[name])
-        start, length = random.integers(len(data)), int(random.choice([1, 1, 2, 4, 8, len(data)]))
+        start, length = random.choice(np.flatnonzero(data)), int(random.choice([1, 1, 2, 4, 8, len(data)]))
         data[start : start + length] = [b"", b"\xff" * length, b"9" * length, random.bytes(length)][
             random.integers(4)
         ]
@@ -172,26 +194,42 @@ def test_any_damage_gives_a_sound_scene_or_one_line(tmp_path, specimen):
         make.check_sound_or_refused(path)
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
-def test_any_value_in_meta_json_gives_a_sound_scene_or_one_line(tmp_path, version):
-    meta, images = sog(version)
-    save(tmp_path, images)
-    places = [(None, key) for key in [*meta, "comments", "opacity", "model"]]
-    places += [(name, key) for name, section in meta.items() if isinstance(section, dict) for key in section]
-    for section, key in places:
-        for value in (
-            None,
-            True,
-            -1,
-            10**400,
-            np.nan,
-            "a\nb",
-            [],
-            [[1]],
-            [1e300] * 3,
-            [None] * 256,
-            {"max": []},
-        ):
-            changed = copy.deepcopy(meta)
-            (changed[section] if section else changed)[key] = value
-            make.check_sound_or_refused(save(tmp_path, sog_files(changed, {})))
+ODD_VALUES = [
+    None,
+    True,
+    -1,
+    7,
+    10**400,
+    1e20,
+    np.nan,
+    "a\nb",
+    [],
+    [[1]],
+    [1e300] * 3,
+    [0] * 3,
+    [None] * 256,
+    {"max": []},
+]
+
+
+def places(value):
+    """Each container in some JSON, with each key of it. Of a list, only the first entry counts."""
+    for key in (
+        value if isinstance(value, dict) else range(min(1, len(value))) if isinstance(value, list) else ()
+    ):
+        yield value, key
+        yield from places(value[key])
+
+
+@pytest.mark.parametrize("specimen", ["meta1", "meta2", "meta3", "lod", "gltf", "stage"])
+def test_any_json_value_gives_a_sound_scene_or_one_line(tmp_path, specimen):
+    files, name = SPECIMENS[specimen]
+    path, document = save(tmp_path, files), json.loads(files[name])
+    if specimen.startswith("meta"):
+        document |= {"comments": [], "opacity": {}, "model": "2dgs"}
+    for container, key in list(places(document)):
+        before = container[key]
+        for container[key] in ODD_VALUES:
+            path.write_text(json.dumps(document))
+            make.check_sound_or_refused(path)
+        container[key] = before

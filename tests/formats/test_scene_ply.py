@@ -59,6 +59,7 @@ SPELLINGS = {
     "ascii from Windows": lambda c: b"\xef\xbb\xbf" + ply(c, text=True).replace(b"\n", b" \r\n\r\n"),
     "ascii after another element": lambda c: ply(c, before={"camera": {"f": np.ones(2)}}, text=True),
     "double": lambda c: ply({name: values.astype("f8") for name, values in c.items()}),
+    "CloudCompare": lambda c: ply({name if name in "xyz" else f"scalar_{name}": v for name, v in c.items()}),
     "reversed": lambda c: ply(dict(reversed(c.items()))),
     "extra properties": lambda c: ply({"label": np.ones(5, "u1"), **c, "nx": np.full(5, np.nan)}),
     "other elements": lambda c: ply(c, {"camera": {"f": np.ones(2)}}, {"tag": {"n": np.ones(3, "i2")}}),
@@ -127,6 +128,64 @@ def test_mip_splatting_widens_splats_and_keeps_their_mass(opened):
 def test_2dgs_is_flat(opened):
     scene = opened(ply({name: values for name, values in gaussians().items() if name != "scale_2"}))
     assert scene.format == "2DGS PLY" and scene.scales[:, :2].all() and not scene.scales[:, 2].any()
+
+
+def test_the_kernel_comes_from_the_option_then_the_file(opened):
+    flat = ply({name: values for name, values in gaussians().items() if name != "scale_2"})
+    assert (opened(flat).kernel, opened(flat, kernel="3dgs").kernel) == ("2dgs", "3dgs")
+    assert (opened(ply(gaussians())).kernel, opened(ply(gaussians()), kernel="3dgut").kernel) == (
+        "3dgs",
+        "3dgut",
+    )
+    assert opened(ply(gaussians(), comments=["SplatRenderMode: 2dgs"])).kernel == "2dgs"
+
+
+@pytest.mark.parametrize("columns", [gaussians(6, 1), spacetime(6)], ids=["static", "moving"])
+def test_rows_of_zeros_are_dropped_and_counted(opened, columns):
+    for name, values in columns.items():
+        values[[1, 4, 5]] = 0
+        if name in (*"xyz", *numbered("rot", 4)):
+            values[2] = 0  # an unturned splat at the origin is no padding
+    scene = opened(ply(columns))
+    assert list(scene.rows) == [0, 2, 3] and "3 of 6 rows that are all zeros" in scene.notes[0]
+
+
+def test_records_of_zeros_pad_a_splat_file_too(tmp_path):
+    assert len(load(save(tmp_path, {"a.splat": make.splat(2) + bytes(96)}))) == 2
+
+
+@pytest.mark.parametrize(
+    ("extent", "low", "high", "noted"),
+    [(1, 0.01, 0.05, True), (100, 0.001, 0.3, True), (1, -6, -2, False), (5000, 0.5, 3, False)],
+    ids=["linear", "linear in a large scene", "logarithms", "logarithms of millimetres"],
+)
+def test_scales_without_their_logarithm_are_noted(opened, extent, low, high, noted):
+    columns = gaussians(200)
+    columns |= {axis: extent * columns[axis] for axis in "xyz"}
+    columns |= {name: np.linspace(low, high, 200, dtype="f4") for name in numbered("scale", 3)}
+    assert ["logarithm" in note for note in opened(ply(columns)).notes] == [True] * noted
+
+
+def test_sharp_has_its_camera_and_blends_linear_light(opened):
+    columns = gaussians(1) | dict.fromkeys(numbered("f_dc", 3), np.zeros(1, "f4"))
+    scene = opened(make.sharp(columns))
+    camera = scene.camera
+    assert (scene.linear, scene.low_pass, scene.antialias) == (True, 0, False)
+    assert (camera.size, camera.focal, camera.principal) == ((96, 72), (80, 81), (48, 36))
+    assert_allclose(scene.colours, 0.21404, atol=1e-5)  # sRGB's 0.5
+    assert_allclose(opened(make.sharp(columns, color_space=np.uint8([1]))).colours, 0.5)
+
+
+def test_sharps_poses_and_older_files(opened):
+    camera_from_world = np.float32([[0, 0, -1, 0], [0, 1, 0, 0], [1, 0, 0, 5], [0, 0, 0, 1]])
+    older = np.column_stack([camera_from_world[:3, :3].T, camera_from_world[:3, 3]])
+    lens = {"intrinsic": np.float32([80, 81, 96, 72]), "image_size": None}
+    for changes in ({"extrinsic": camera_from_world.ravel()}, {"extrinsic": older.ravel(), **lens}):
+        camera = opened(make.sharp(gaussians(), **changes)).camera
+        assert_allclose([camera.position, camera.world_from_camera[:, 2]], [[-5, 0, 0], [1, 0, 0]])
+        assert (camera.size, camera.focal, camera.principal) == ((96, 72), (80, 81), (48, 36))
+    broken = opened(make.sharp(gaussians(), intrinsic=np.zeros(9, "f4")))
+    assert broken.camera is None and "camera is not used" in broken.notes[0]
 
 
 def test_linear_opacity(opened):

@@ -18,7 +18,7 @@ from splatrender.cameras.readers import (
 from splatrender.cameras.readers import dataparser as dataparser_file
 from splatrender.cameras.readers.camera_file import CameraFile, errors_in, load_json
 from splatrender.errors import SplatError
-from splatrender.formats.numbering import natural_key
+from splatrender.formats.file_names import natural_key
 from splatrender.formats.scene_file import SceneFile
 
 # A JSON object is known by one of its keys; the first that it has decides.
