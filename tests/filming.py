@@ -5,9 +5,11 @@ import json
 import struct
 
 import numpy as np
+from PIL import Image
 
 from splatrender.cameras import cameras_json
 from splatrender.model.camera import Camera
+from splatrender.model.pose import quaternion_from_matrix
 from splatrender.model.scene import Clip, Motion, Scene
 from splatrender.model.shot import Shot
 
@@ -213,3 +215,26 @@ def landscape():
     angles = random.uniform(0, 2 * np.pi, len(reach))
     around = np.stack([reach * np.cos(angles), heights, reach * np.sin(angles)], axis=1)
     return splats(np.vstack([sphere(12_000), around]), np.concatenate([np.full(12_000, 0.025), reach / 35]))
+
+
+def photograph(path, size=(8, 6), colour=(0, 0, 0)):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.new("RGBA" if len(colour) == 4 else "RGB", size, colour).save(path)
+    return path
+
+
+def colmap_text(folder, cameras, points=()):
+    """A COLMAP model of named pinhole cameras."""
+    lenses, images = [], []
+    for number, camera in enumerate(cameras):
+        turn = camera.world_from_camera.T
+        pose = (*quaternion_from_matrix(turn), *(-turn @ camera.position))
+        lenses.append((number, "PINHOLE", *camera.size, *camera.focal, *camera.principal))
+        images.append((number, *pose, number, f"{camera.name}\n"))
+    for name, rows in {
+        "cameras": lenses,
+        "images": images,
+        "points3D": [(1, *xyz) for xyz in points],
+    }.items():
+        write(folder / f"{name}.txt", "".join(" ".join(map(str, row)) + "\n" for row in rows))
+    return folder

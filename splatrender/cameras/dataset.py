@@ -1,6 +1,5 @@
 """The capture that a scene was trained from: its camera files and its photographs."""
 
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,9 +17,7 @@ class Dataset:
     def __init__(self, scene: Drawable) -> None:
         self._scene = scene
         self.training = read_training(scene.sources[0]) if scene.sources else Training()
-        folders = folders_beside(scene.sources[0]) if scene.sources else []
-        self._folders = list(dict.fromkeys([*folders, *filter(None, [self.training.data_folder])]))
-        self.paths = [path for folder in self._folders for path in camera_files_in(folder)]  # best first
+        self.paths = camera_paths(scene.sources[0], self.training) if scene.sources else []
         self._read: dict[Path, CameraFile | SplatError] = {}
         self._aligned: dict[Path, CameraFile] = {}
 
@@ -41,10 +38,7 @@ class Dataset:
         if self.training.normalised:
             file = gsplat_world.applied(file, file if file.format == "COLMAP" else self._colmap, self._scene)
         near = self.training.values.get("near_plane")
-        if not isinstance(near, int | float) or not 0 < near < 1e9:
-            return file
-        shots = [replace(shot, camera=shot.camera.unchecked_replace(near=float(near))) for shot in file.shots]
-        return replace(file, shots=shots, has_near=True)
+        return file.with_near(float(near)) if isinstance(near, int | float) and 0 < near < 1e9 else file
 
     def photo_folders(self, file: CameraFile) -> list[Path]:
         """The folders that may hold the photographs of a file's views, with the trainer's own first."""
@@ -78,6 +72,12 @@ class Dataset:
             except SplatError as error:
                 self._read[path] = error
         return self._read[path]
+
+
+def camera_paths(model: Path, training: Training) -> list[Path]:
+    """The camera files beside a model and in its trainer's data folder, best first."""
+    folders = dict.fromkeys([*folders_beside(model), *filter(None, [training.data_folder])])
+    return [path for folder in folders for path in camera_files_in(folder)]
 
 
 def _saved_by_us(file: CameraFile | SplatError) -> bool:

@@ -43,13 +43,18 @@ class Planner:
         self.dataset = Dataset(scene)
         self.notes: dict[str, None] = {}  # in order, each once
         self.span = self._span()
-        self.file = self._file(keyframes, needs_file)
-        if self.file:
-            self.note(*self.file.notes)
-            if not self.file.has_lens and not viewpoint.fov and viewpoint.projection != "equirectangular":
-                self.note(f"{self.file.title} has no lens, so the angle is 50 degrees; set `fov` and `size`")
-            if lacks_dataparser(self.file, self.subject) and not self.dataset.training.gsplat:
-                self.note("nerfstudio moved this scene's world; if the views miss it, add `dataparser`")
+        self.file: CameraFile | None = None
+        if file := self._file(keyframes, needs_file):
+            self.use(file)
+
+    def use(self, file: CameraFile) -> None:
+        """Take the views from this file."""
+        self.file, asked = file, self.viewpoint
+        self.note(*file.notes)
+        if not file.has_lens and not asked.fov and asked.projection != "equirectangular":
+            self.note(f"{file.title} has no lens, so the angle is 50 degrees; set `fov` and `size`")
+        if lacks_dataparser(file, self.subject) and not self.dataset.training.gsplat:
+            self.note("nerfstudio moved this scene's world; if the views miss it, add `dataparser`")
 
     def note(self, *lines: str) -> None:
         self.notes |= dict.fromkeys(lines)
@@ -76,7 +81,7 @@ class Planner:
             if not turn:
                 asked = replace(asked, view=asked.view or 0)
         elif not (asked.eye and asked.target and asked.up):
-            guide = self._beside
+            guide = self.beside
         if self.subject.camera and not guide:
             asked = replace(asked, size=views.own_size(self.subject.camera, asked))
         size = self._evened(asked.size or default_size(asked.projection or "perspective"))
@@ -117,15 +122,16 @@ class Planner:
             return self.dataset.aligned(file)
         if asked.view is None and not needed:
             return None
-        if not self._beside:
+        if not self.beside:
             option = "`every`" if needed else "`view`"
             raise UsageError(
                 f"{option} picks from a camera file, and none lies beside the scene; add `cameras`"
             )
-        return self._beside
+        return self.beside
 
     @cached_property
-    def _beside(self) -> CameraFile | None:
+    def beside(self) -> CameraFile | None:
+        """The best of the dataset's camera files that look at the scene."""
         if not self.scene.sources:
             return None
         file, notes = cameras_beside(self.scene.sources[0], self.subject)
@@ -133,7 +139,7 @@ class Planner:
         return file
 
     def _scene_up(self) -> Vector:
-        up = up_direction(self.subject, self._beside)
+        up = up_direction(self.subject, self.beside)
         if up.other:
             chosen, other = (Viewpoint(up=each).as_flags() for each in (up.vector, up.other))
             self.note(InfoNote(f"the shot is levelled with {chosen}; if it looks wrong, try {other}"))

@@ -108,7 +108,10 @@ def plan_animation(
             raise UsageError(
                 "`azimuth` and `elevation` move one camera, not a path; drop them, or add `view`"
             )
-        file = _retimed(views.every(file, 1 if every is None else every), frames, seconds, fps)
+        if every is not None and every != 1:
+            chosen = [replace(file.shots[index], following=None) for index in views.every(file, every)]
+            file = replace(file, shots=chosen, track=None, keyframes=None)
+        file = _retimed(file, frames, seconds, fps)
         frames = frames or (frame_count(seconds, fps) if seconds else len(file.shots))
         return _plan(planner, _through_views(planner, file, frames, one_size), fps)
 

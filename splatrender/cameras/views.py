@@ -12,7 +12,6 @@ from splatrender.cameras.viewpoint import Viewpoint
 from splatrender.errors import UsageError
 from splatrender.model.camera import Camera, Size, centre, default_size, focal_lengths
 from splatrender.model.pose import axes_along
-from splatrender.model.shot import Shot
 
 
 def pick(file: CameraFile, view: str | int) -> int:
@@ -36,15 +35,14 @@ def pick(file: CameraFile, view: str | int) -> int:
     raise UsageError(f"{file.title}: {problem}; give `view` an index from 0 to {count - 1}{by_name}")
 
 
-def every(file: CameraFile, step: int) -> CameraFile:
-    """Every `step`th view from the first, in the order that trainers use for their test split."""
+def every(file: CameraFile, step: int) -> list[int]:
+    """The index of every `step`th view from the first, in the order in which trainers pick test views."""
     if step < 1:
         raise UsageError(f"`every` must be 1 or more, not {step}")
     order = list(range(len(file.shots)))
     if file.split_by_name:
         order.sort(key=lambda index: file.shots[index].camera.name)
-    shots = [Shot(file.shots[index].camera, file.shots[index].time) for index in sorted(order[::step])]
-    return replace(file, shots=shots, track=None, keyframes=None) if step > 1 else file
+    return sorted(order[::step])
 
 
 def near_plane(file: CameraFile, camera: Camera, subject: Subject) -> float:

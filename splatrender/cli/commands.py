@@ -2,7 +2,7 @@
 
 import click
 
-from splatrender.cli import animate, compare, devices, info, render, turntable, view
+from splatrender.cli import animate, compare, devices, eval, info, render, turntable, view
 
 
 @click.group(
@@ -11,6 +11,7 @@ from splatrender.cli import animate, compare, devices, info, render, turntable, 
         turntable.turntable,
         animate.animate,
         view.view,
+        eval.evaluate,
         compare.compare,
         info.info,
         devices.devices,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from io import TextIOWrapper
 from pathlib import Path
@@ -52,6 +52,10 @@ class CameraFile:
     split_by_name: bool = False  # whether trainers sort the views by name before they pick the test views
     notes: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()  # every file that was read, the main one first
+
+    def with_near(self, near: float) -> "CameraFile":
+        shots = [replace(shot, camera=shot.camera.unchecked_replace(near=near)) for shot in self.shots]
+        return replace(self, shots=shots, has_near=True)
 
     @property
     def title(self) -> str:
