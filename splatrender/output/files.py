@@ -39,7 +39,10 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 def check_replaceable(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse paths under which something already lies that an output must not take the place of."""
+    """Refuse paths under which something already lies that an output must not take the place of.
+
+    A folder among the `inputs` stands for every file in it.
+    """
     protected = None
     for path in paths:
         with write_errors(path):
@@ -51,7 +54,8 @@ def check_replaceable(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
                 raise UsageError(f"{path} is an open stream, and outputs are written whole; name a file")
             if protected is None:
                 protected = {_inode(each) for each in inputs if os.path.exists(each)}  # noqa: PTH110
-            if _inode(path) in protected:
+            folders = (*real(path).parents, *Path(os.path.abspath(path)).parents)  # noqa: PTH100 (keeps links)
+            if not protected.isdisjoint(map(_inode, (path, *filter(Path.exists, folders)))):
                 raise UsageError(f"{path} is an input of this command; choose another name for the output")
             if not path.is_file() or not os.access(path, os.W_OK):
                 raise SplatError(f"{path} is read-only or not a plain file; choose another name")

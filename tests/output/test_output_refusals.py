@@ -125,6 +125,8 @@ def test_an_input_is_never_replaced():
     assert "is an input" in refusal("link.png", scene=scene)
     assert "is an input" in refusal("%d.webp", 3, scene=scene)
     assert "is an input" in refusal("a.png", others=(Path("1.webp"),), inputs=(Path("link.png"),))
+    write("photographs/left/a.png", inputs=(Path("photographs"),))
+    assert "is an input" in refusal("photographs/left/a.png", inputs=(Path("photographs"),))
     with pytest.raises(UsageError, match="is an input"):
         check_writable(Path("link.png"), scene.sources)
 

@@ -9,6 +9,7 @@ import numpy as np
 import OpenEXR
 
 from splatrender.model.camera import Camera
+from splatrender.model.srgb import to_linear
 from splatrender.output.encoders.bands import CORES, converted
 from splatrender.output.names import distinct
 from splatrender.output.picture import Picture, as_floats
@@ -49,8 +50,7 @@ def _matte_names(scenes: Iterable[str]) -> list[str]:
 
 def _linear(dtype: str, pixels: np.ndarray) -> np.ndarray:
     pixels = as_floats(pixels)
-    light = np.exp(2.4 * np.log((np.maximum(pixels, 0.04045) + 0.055) / 1.055))  # faster than ** 2.4
-    np.copyto(light, pixels / 12.92, where=pixels <= 0.04045)
+    light = to_linear(pixels)
     if pixels.shape[2] == 4:
         light *= pixels[:, :, 3:]
         light[:, :, 3] = pixels[:, :, 3]
