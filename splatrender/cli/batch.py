@@ -1,5 +1,6 @@
 """Draw each of a command's scenes, loading the next ones meanwhile."""
 
+import os
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -44,7 +45,7 @@ def write_each(request: Request, planning: Planning) -> None:
     scenes = list(dict.fromkeys(each_scene(request["scenes"])))
     if lacking and len(scenes) > 1:
         raise UsageError(f"{lacking[0]} would be written for every scene; put {{scene}} in its name too")
-    request.inputs += map(Path, scenes)
+    request.inputs += filter(os.path.isfile, map(Path, scenes))
     failed = _write_all(request, scenes, planning)
     report_timings(request)
     if failed:
