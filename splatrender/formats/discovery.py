@@ -175,7 +175,7 @@ def _in_folder(folder: Path, nested: bool = False) -> Found:
             return Found((listing.others[0],))  # to be told that it is a point cloud
         raise NotSplats(f"this folder holds no scene file ({', '.join(SUFFIXES)}) or trained model; name one")
     files = [file for file in files if file in listing.scenes]
-    if (series := sequence(listing.entries) or sequence(files)) and series.counts_once:
+    if (series := sequence(listing.entries) or sequence(files)) and series.counts_time:
         return _frames_or_snapshots(listing, series)
     if nested:  # an edited copy often lies beside the trainer's own file
         files = [file for file in files if file.name == "point_cloud.ply"]
@@ -224,7 +224,8 @@ def _matching(pattern: Path) -> Found:
         raise Unreadable(_MISSING)
     if found := listing.whole():
         return found
-    if series := sequence(listing.entries, Path(os.path.commonpath(listing.entries))):
+    series = sequence(listing.entries, Path(os.path.commonpath(listing.entries)))
+    if series and series.size >= 0.8 * len(listing.scenes):  # room1, room2 and garden are three scenes
         return listing.frames(series)
     raise Unrelated(listing.entries)
 

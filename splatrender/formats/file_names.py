@@ -16,7 +16,9 @@ from splatrender.formats.table import LCC_SUFFIXES, SUFFIXES
 INDEXES = ("lod-meta.json", "meta.json")  # the main files of the scenes that are folders
 _LISTED = (*SUFFIXES, *LCC_SUFFIXES, ".tsog")  # the last ones are found only to be refused by name
 # A minus is a sign only where it cannot be a separator: t_-0.5, but not frame-5.
-_NUMBER = re.compile(r"((?:(?<![^_=/ ])-)?[0-9]+(?:[.,][0-9]+)?(?:e[-+][0-9]{1,3}(?![0-9]))?)")
+# The 3 of 3dgs is no number.
+_NUMBER = re.compile(r"((?:(?<![^_=/ ])-)?(?![234]d)[0-9]+(?:[.,][0-9]+)?(?:e[-+][0-9]{1,3}(?![0-9]))?)")
+_VARIANT_WORDS = re.compile(r"(?<![a-z])(v|version|lod|level|sh|part|chunk|tile)[^a-z]*$")
 _FRAME_WORDS = re.compile(r"(frames?|time(stamp|step)?|(?<![a-z])(t|ts|f|fr))[^a-z]*$")
 _TRAINING_WORDS = re.compile(r"iter|step|ckpt|checkpoint|chkpnt|snap|epoch|export|point_cloud|splat")
 
@@ -72,13 +74,14 @@ class Series:
         self.paths = [by_number[row] for row in rows]
         # The first number that changes is the one that counts.
         place = next((place for place, column in enumerate(columns) if len(set(column)) > 1), None)
-        self._counts = [] if place is None else [row[place] for row in rows]
+        unit = 1000 if place is not None and re.match("k(?![a-z])", words[place + 1]) else 1  # garden_30k
+        self._counts = [] if place is None else [unit * row[place] for row in rows]
         self._label = words[place or 0]
 
     @property
-    def counts_once(self) -> bool:
-        """False for cam1_f1, cam1_f2 and cam2_f1, which are two sequences."""
-        return len(set(self._counts)) == len(self.paths)
+    def counts_time(self) -> bool:
+        """False for lod0 and lod1, and for cam1_f1, cam1_f2 and cam2_f1, which are two sequences."""
+        return len(set(self._counts)) == len(self.paths) and not _VARIANT_WORDS.search(self._label)
 
     @property
     def kind(self) -> Literal["frames", "likely frames", "snapshots"]:

@@ -137,6 +137,7 @@ def test_every_frame_plays_in_order(tmp_path, names):
     [
         "export_7500.ply export_15000.ply export_30000.ply",
         "iter_50.ply iter_150.ply iter_1234.ply",
+        "garden_7k.ply garden_30k.ply",
         "garden_7321.ply garden_15872.ply",
         "step_0/a.ply step_500/a.ply",
         "splat_1000.ply splat_2000.ply splat.ply",
@@ -198,6 +199,7 @@ def test_a_frames_folder_that_holds_no_single_scene(tmp_path):
         "bicycle.ply garden.ply room1.ply room2.ply",
         "a1.ply a2.ply b1.ply b2.ply",
         "x/a.ply y/a.ply",
+        "2dgs/a.ply 3dgs/a.ply",
     ],
 )
 def test_unrelated_scenes_are_no_clip_but_can_each_be_drawn(tmp_path, names):
@@ -210,6 +212,14 @@ def test_unrelated_scenes_are_no_clip_but_can_each_be_drawn(tmp_path, names):
 def test_two_sequences_in_a_folder_need_a_pattern(tmp_path):
     save(tmp_path, numbered_by_place(["cam1_f1.ply", "cam1_f2.ply", "cam2_f1.ply", "cam2_f2.ply"]))
     assert "not one numbered sequence" in refusal(tmp_path) and lengths(load(tmp_path / "cam2*")) == [3, 4]
+
+
+def test_variants_are_no_frames_and_a_glob_leaves_little_out(tmp_path):
+    save(
+        tmp_path,
+        numbered_by_place(["a/garden_v1.ply", "a/garden_v2.ply", "b/bike.ply", "b/room1.ply", "b/room2.ply"]),
+    )
+    assert "{scene}" in refusal(tmp_path / "a") and "{scene}" in refusal(tmp_path / "b/*")
 
 
 def test_an_lcc_folder_is_refused_by_name(tmp_path):
