@@ -180,15 +180,16 @@ def x264(given):
 
     designs = [
         (1, 0, ""),
-        (1, 0, "lookahead-threads=8"),
-        (1, 0, "lookahead-threads=16"),
-        (1, 40, "lookahead-threads=16"),
-        (1, 32, "lookahead-threads=16:rc-lookahead=20:sync-lookahead=20"),
-        (1, 32, "lookahead-threads=16:b-adapt=0"),
-        (1, 32, "lookahead-threads=16:weightp=0"),
-        (2, 16, "lookahead-threads=8"),
-        (3, 12, "lookahead-threads=6"),
-        (4, 8, "lookahead-threads=4"),
+        (1, 0, "ref=1"),
+        (1, 0, "ref=1:lookahead-threads=12"),
+        (1, 40, "ref=1:lookahead-threads=16"),
+        (1, 0, "ref=1:lookahead-threads=12:weightp=0"),
+        (1, 0, "ref=1:lookahead-threads=12:rc-lookahead=20:sync-lookahead=20"),
+        (2, 16, "ref=1:lookahead-threads=6"),
+        (3, 12, "ref=1:lookahead-threads=4"),
+        (1, 0, "ref=1:lookahead-threads=12:mvrange-thread=24:sync-lookahead=40"),
+        (1, 0, "lookahead-threads=12"),
+        (4, 8, "ref=1:lookahead-threads=4"),
     ]
     scene = load(given.scene)
     print(len(os.sched_getaffinity(0)), "cores allowed of", os.cpu_count())
@@ -197,7 +198,7 @@ def x264(given):
         with Renderer(scene, pixel_format="yuv420") as renderer:
             shots = cameras.plan_turntable(scene, viewpoint).shots
             frames = [frame.pixels for frame in renderer.render_many(shots)]
-        for parts, threads, parameters in designs if viewpoint.size[1] < 2000 else designs[:4] + designs[7:]:
+        for parts, threads, parameters in designs if viewpoint.size[1] < 2000 else designs[:8]:
             runs = [frames[120 * part // parts : 120 * (part + 1) // parts] for part in range(parts)]
             wall, processor = time.perf_counter(), time.process_time()
             with ThreadPoolExecutor(parts) as pool:
