@@ -1,5 +1,6 @@
 """Small scenes and camera files for the tests of cameras, plans and framing."""
 
+import base64
 import io
 import json
 import struct
@@ -113,6 +114,39 @@ TRACK = {
         },
     },
 }
+
+
+def gltf(seconds, values, path="translation", interpolation="LINEAR", **lens):
+    """The camera above, with one animated property."""
+    times, values = np.float32(seconds), np.float32(values).reshape(len(values), -1)
+    pointer = {"KHR_animation_pointer": {"pointer": path}}
+    return {
+        "asset": {"version": "2.0"},
+        "nodes": [{"camera": 0, "translation": POSITION, "rotation": [0.5**0.5, 0, -(0.5**0.5), 0]}],
+        "cameras": [{"type": "perspective", "perspective": {"yfov": np.pi / 2, "aspectRatio": 1} | lens}],
+        "animations": [
+            {
+                "channels": [
+                    {
+                        "sampler": 0,
+                        "target": {"extensions": pointer} if "/" in path else {"node": 0, "path": path},
+                    }
+                ],
+                "samplers": [{"input": 0, "output": 1, "interpolation": interpolation}],
+            }
+        ],
+        "accessors": [
+            {"bufferView": 0, "byteOffset": offset, "componentType": 5126, "count": len(rows), "type": kind}
+            for offset, rows, kind in [
+                (0, times, "SCALAR"),
+                (times.nbytes, values, {1: "SCALAR", 3: "VEC3", 4: "VEC4"}[values.shape[1]]),
+            ]
+        ],
+        "bufferViews": [{"buffer": 0, "byteLength": times.nbytes + values.nbytes}],
+        "buffers": [{"uri": "data:;base64," + base64.b64encode(times.tobytes() + values.tobytes()).decode()}],
+    }
+
+
 EXAMPLES = {
     "inria": {
         "cameras.json": [
@@ -183,6 +217,19 @@ EXAMPLES = {
         }
     },
     "supersplat 2": {"settings.json": {"version": 2, "cameras": [], "animTracks": [TRACK]}},
+    "gltf": {"camera.gltf": gltf([0, 0.1], [POSITION, (2, 2, 3)])},
+    "chan": {"camera.chan": "1\t1 2 3\t0 -90 180\t58.715507\n3\t2 2 3\t0 -80 180\t50\n"},
+    "shot": {
+        "shot.json": {
+            **{"splatrender": "shot", "version": 1, "up": "-y", "size": [48, 48], "fps": 4, "loop": False},
+            "keys": [
+                {"at": 0, "eye": POSITION, "target": [9, 2, 3], "fov": 90, "time": 0.5, "aperture": 0.1},
+                {"eye": [1, 2, 4], "target": [9, 2, 3], "roll": 5, "focus": 2},
+                {"at": 1, "eye": [1, 3, 4], "target": [0, 0, 0]},
+                {"at": 2, "eye": [0, 3, 4], "target": [0, 0, 0], "cut": True},
+            ],
+        }
+    },
     "llff": {"poses_bounds.npy": npy([[0, 0, -1, 1, 48, 1, 0, 0, 2, 64, 0, -1, 0, 3, 32, 0.5, 9.0]])},
 }
 

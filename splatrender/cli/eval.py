@@ -1,6 +1,7 @@
 """The `eval` command."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
@@ -96,7 +97,7 @@ def _evaluations(request: Request, scenes: list[str]) -> "Iterator[Evaluation]":
     from splatrender.formats import scene_name
 
     each = [request.for_scene(name) for name in scenes]
-    request.inputs += [path for one in each for path in (*one.source.paths, *one.source.related)]
+    request.inputs += map(Path, filter(os.path.isfile, scenes))
     guide = _reference(request) if request["against"] else max(each, key=_side_files)
     labels = names.distinct(map(scene_name, scenes)) if len(scenes) > 1 else [""]
     with ExitStack() as stack:
@@ -124,12 +125,13 @@ def _evaluations(request: Request, scenes: list[str]) -> "Iterator[Evaluation]":
 def _side_files(request: Request) -> tuple[bool, bool]:
     """Whether a scene has a trainer's settings, and whether it has camera files."""
     from splatrender.cameras.dataset import camera_paths
+    from splatrender.formats.scene_source import FileSource
     from splatrender.formats.side_files import read_training
 
-    for model in request.source.paths[:1]:
-        training = read_training(model)
-        return training.path is not None, bool(camera_paths(model, training))
-    return False, False
+    if not isinstance(request.source, FileSource) or not request.source.paths:
+        return False, False
+    training = read_training(request.source.paths[0])
+    return training.path is not None, bool(camera_paths(request.source.paths[0], training))
 
 
 def _reference(request: Request) -> Request:

@@ -1,10 +1,26 @@
 import json
 import struct
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from filming import AXES, EXAMPLES, OPENGL, POSITION, TRACK, example, inria, npy, ring, values, write
+from filming import (
+    AXES,
+    EXAMPLES,
+    OPENGL,
+    POSITION,
+    TRACK,
+    example,
+    gltf,
+    inria,
+    npy,
+    photograph,
+    pixels,
+    ring,
+    values,
+    write,
+)
 from fuzz.cameras import SEEDS, check, mutated
 
 from splatrender.cameras import cameras_json, read_cameras
@@ -179,6 +195,121 @@ def test_supersplat_animation_is_its_looping_spline(tmp_path):
     assert values(there_and_back[37]) == values(there_and_back[3])
 
 
+def test_supersplat_version_1_tracks_have_the_angle_of_its_camera(tmp_path):
+    keyframes = {"times": [0], "values": {"position": [0, 0, -4], "target": [0, 0, 0]}}
+    path = changed("supersplat 1", tmp_path, animTracks=[TRACK | {"keyframes": keyframes}])
+    assert cameras(path)[0].focal == pytest.approx((960, 960))
+
+
+def test_each_view_has_the_size_of_its_own_photograph_whatever_its_slashes(tmp_path):
+    sizes = {"a.png": (40, 30), "b.jpg": (20, 50)}
+    frames = [{"file_path": f"C:\\data\\images\\{name}", "transform_matrix": OPENGL} for name in sizes]
+    for name, size in sizes.items():
+        photograph(tmp_path / "images" / name, size)
+    found = cameras(write(tmp_path / "transforms.json", {"fl_x": 25, "frames": frames}))
+    assert [(camera.name, camera.size, camera.focal) for camera in found] == [
+        (*each, (25, 25)) for each in sizes.items()
+    ]
+
+
+def test_instant_ngp_lets_a_frame_have_its_own_lens(tmp_path):
+    frame = {"file_path": "a", "transform_matrix": OPENGL}
+    frames = [
+        frame,
+        frame | {"fl_x": 7, "k1": 0.3},
+        frame | {"camera_angle_x": 2 * np.arctan(2)},
+        frame | {"latlong": True},
+    ]
+    found = cameras(changed("nerfstudio", tmp_path, frames=frames, aabb_scale=16))
+    assert [camera.focal for camera in found[:3]] == [(32, 32), (7, 7), pytest.approx((16, 16))]
+    assert (found[1].radial[0], found[3].projection) == (0.3, "equirectangular")
+
+
+def test_arias_six_radial_terms_are_matched_to_a_pixel(tmp_path):
+    radial = [0.406, -0.49, 0.175, 1.133, -1.702, 0.651]
+    lens = {"w": 1408, "h": 1408, "fl_x": 611, "fl_y": 611, "camera_model": "FISHEYE624"}
+    file = read_cameras(
+        changed("nerfstudio", tmp_path, **lens, distortion_params=[*radial, 1e-4, 0, 0, 0, 0, 2e-4])
+    )
+    camera, angles = file.shots[0].camera, np.linspace(0, 0.96, 50)[:, None]
+    drawn = camera.focal[0] * angles ** np.arange(1, 10, 2) @ (1, *camera.radial)
+    assert drawn == pytest.approx(611 * angles ** np.arange(1, 14, 2) @ (1, *radial), abs=1)
+    assert (camera.projection, "p1, s4;" in file.notes[0]) == ("fisheye", True)
+
+
+def test_exported_poses_take_the_lens_of_their_dataset(tmp_path):
+    path = write(
+        tmp_path / "exports/transforms_train.json",
+        [{"file_path": "data/images/a b.jpg", "transform": OPENGL[:3]}],
+    )
+    assert not read_cameras(path).has_lens
+    photograph(tmp_path / "data/images/a b.jpg")
+    dataset = example("nerfstudio", tmp_path / "data")
+    file = read_cameras(path)
+    assert (values(file.shots[0].camera), file.sources) == (values(cameras(dataset)[0]), (path, dataset))
+
+
+def test_a_camera_paths_crop_is_an_oriented_box_with_a_background(tmp_path):
+    crop = {"crop_center": [1, 2, 3], "crop_scale": [2, 4, 6], "crop_rot": [np.pi / 2, 0, np.pi / 2]}
+    file = read_cameras(
+        changed("camera path", tmp_path, crop=crop | {"crop_bg_color": {"r": 255, "g": 51, "b": 0}})
+    )
+    # Rolled and then yawed, the box's X, Y and Z lie along the world's Y, Z and X.
+    assert np.reshape(file.crop, (3, 4)) @ (1 + 3, 2 + 1, 3 - 2, 1) == pytest.approx((1, -1, 1))
+    assert file.background == (1, 0.2, 0)
+
+
+def test_a_camera_that_blender_exported_shows_what_blender_does():
+    """Made with Blender 3.4: a 35 mm camera with three keys, on a parent that is scaled and turns."""
+    file = read_cameras(Path(__file__).parents[1] / "data/blender_camera.glb")
+    assert (len(file.shots), file.fps, file.shots[0].camera.size) == (13, 24, (1920, 1080))
+    # Blender's own projection of its point (0.5, 0.2, 0.3), as fractions from the bottom left.
+    for frame, expected in {
+        1: (0.614171, 0.51622),
+        5: (0.660829, 0.584205),
+        13: (0.565766, 0.465411),
+    }.items():
+        across, down = pixels(file.shots[frame - 1].camera, (0.5, 0.3, -0.2))[0] / (1920, 1080)
+        assert (across, 1 - down) == pytest.approx(expected, abs=1e-5)
+
+
+def test_gltf_curves(tmp_path):
+    def halfway(values, *details):
+        file = read_cameras(write(tmp_path / "camera.gltf", gltf([1, 3], values, *details)))
+        assert (len(file.shots), file.fps) == (61, 30)
+        return file.shots[30].camera, file.shots[15].camera
+
+    ends = [(0, 0, 0), (4, 0, 0)]
+    assert halfway(ends)[0].position[0] == pytest.approx(2)
+    assert halfway(ends, "translation", "STEP")[0].position[0] == 0
+    with_tangents = [(9, 9, 9), ends[0], (4, 0, 0), (0, 0, 0), ends[1], (9, 9, 9)]
+    assert halfway(with_tangents, "translation", "CUBICSPLINE")[0].position[0] == pytest.approx(2 + 2 * 4 / 8)
+    quarter = halfway([(0, 0, 0, 1), (0, -(0.75**0.5), 0, -0.5)], "rotation")[1]  # of 120 degrees
+    assert quarter.world_from_camera[:, 2] == pytest.approx((-0.5, 0, -(0.75**0.5)))
+    assert halfway([0.5, 1], "/cameras/0/perspective/yfov")[0].fov_y_degrees == pytest.approx(
+        np.degrees(0.75)
+    )
+
+
+@pytest.mark.parametrize("fps", [24, 30000 / 1001, 12.5, 60])
+def test_a_gltf_rate_is_that_of_its_keys(fps, tmp_path):
+    file = read_cameras(write(tmp_path / "a.gltf", gltf(np.arange(1001, 1101) / fps, np.zeros((100, 3)))))
+    assert (len(file.shots), file.fps) == (100, pytest.approx(fps, rel=1e-6))
+
+
+def test_chan_files_in_nukes_and_blenders_rotation_orders(tmp_path):
+    # Frame 7 of the camera above, as Blender's own exporter writes it in each order.
+    angles = {None: "-23.751981 40.545738 -8.745881", "xyz": "-29.986976 36.580973 -9.980509"}
+    expected = cameras(Path(__file__).parents[1] / "data/blender_camera.glb")[6]
+    for order, text in angles.items():
+        path = write(tmp_path / "a.chan", f"7 2.246472 1.8 2.924613 {text} 37.8\n")
+        file = read_cameras(path, rotation_order=order)
+        assert file.shots[0].camera.world_from_camera == pytest.approx(expected.world_from_camera, abs=1e-5)
+        assert file.shots[0].camera.position == pytest.approx(expected.position, abs=1e-5)
+        assert len(file.notes) == (order is None)
+    assert [camera.position[0] for camera in cameras(example("chan", tmp_path))] == [1, 1.5, 2]
+
+
 ENTRY = EXAMPLES["inria"]["cameras.json"][0]
 
 
@@ -199,6 +330,10 @@ ENTRY = EXAMPLES["inria"]["cameras.json"][0]
         ("a.json", [ENTRY | {"width": 10**6}], "camera 0: an image of 1000000x48 is past the limit"),
         ("a.json", [ENTRY, ENTRY | {"time": 0.5}], 'only some cameras have a "time"'),
         ("a.json", {"animTracks": [TRACK | {"duration": 1e9}]}, "track 0: .* past the limit"),
+        ("a.gltf", {"asset": {}, "nodes": [{}]}, "tick Include > Cameras"),
+        ("a.gltf", gltf([1, 0], [POSITION] * 2), "node 0: the animation of .*times must rise"),
+        ("a.chan", "1 0 0 0 0 0 0\n2 0,5 0 0 0 0 0\n", "line 2: expected FRAME"),
+        ("a.chan", "2 0 0 0 0 0 0\n1 0 0 0 0 0 0\n", "line 2: frame 1 must be"),
         ("a.npy", npy(np.zeros((3, 5))), "N x 17"),
         ("a.npy", npy(np.array([{}])), "not a plain NumPy array"),
         ("a.npy", npy(np.zeros((3, 17)))[:-8], "cut off"),

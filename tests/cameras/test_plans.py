@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from filming import example, inria, pixels, ring, sphere, splats, values, write
@@ -166,6 +169,51 @@ def test_saved_shots_plan_back_exactly(projection, views, tmp_path):
         for shot, copy in zip([*plan.shots, plan.shots[-1]], [*again.shots, last], strict=True):
             for a, b in ((shot, copy), (shot.following, copy.following)):
                 assert (values(a.camera), a.time) == (values(b.camera), b.time)
+
+
+def test_a_file_saved_by_the_first_release_plans_the_same_shots():
+    path = Path(__file__).parents[1] / "data/cameras_0.1.0.json"
+    plan = plan_animation(MOVING, Viewpoint(cameras=path))
+    assert json.loads(cameras_json(plan.shots, fps=plan.fps)) == json.loads(path.read_text())
+
+
+def test_a_file_with_only_an_angle_across_keeps_it(tmp_path):
+    camera = (
+        plan_still(STATIC, Viewpoint(cameras=example("blender", tmp_path), size=(320, 180))).shots[0].camera
+    )
+    assert (*camera.focal, *camera.principal) == pytest.approx((160, 160, 160, 90))
+
+
+def test_another_rate_resamples_a_timed_track_and_keeps_its_length(tmp_path):
+    orbit = plan_turntable(MOVING, BY_HAND, frames=24).shots
+    saved = write(tmp_path / "orbit.json", cameras_json(orbit, fps=12))
+    for path, factor in (saved, 2), (example("supersplat 2", tmp_path), 3), (example("gltf", tmp_path), 2):
+        own = plan_animation(MOVING, Viewpoint(cameras=path))
+        finer = plan_animation(MOVING, Viewpoint(cameras=path), fps=factor * own.fps)
+        assert (len(finer.shots), finer.fps) == (factor * len(own.shots), factor * own.fps)
+        assert positions(finer)[::factor] == pytest.approx(positions(own), abs=1e-5)
+        assert times(finer)[::factor] == pytest.approx(times(own))
+    finer = plan_animation(MOVING, Viewpoint(cameras=saved), fps=24)
+    assert positions(finer) == pytest.approx(positions(plan_turntable(MOVING, BY_HAND, frames=48)), abs=0.02)
+
+
+def test_another_rate_only_shows_separate_views_faster(views):
+    plan = plan_animation(STATIC, views(), fps=2)
+    assert (len(plan.shots), plan.fps, len(plan_animation(STATIC, views(), fps=2, seconds=5).shots)) == (
+        4,
+        2,
+        10,
+    )
+
+
+def test_a_panorama_through_tilted_views_is_level(views):
+    plan = plan_animation(STATIC, views(projection="equirectangular"), frames=9)
+    assert np.allclose([shot.camera.world_from_camera[:, 1] for shot in plan.shots], (0, 0, -1))
+
+
+def test_a_view_of_a_file_can_be_zoomed(views):
+    plain, zoomed = (plan_still(STATIC, views(view=1, zoom=zoom)).shots[0].camera for zoom in (None, 2))
+    assert zoomed.focal == (2 * plain.focal[0], 2 * plain.focal[1])
 
 
 def test_the_largest_jobs_are_planned_lazily(views):

@@ -9,6 +9,7 @@ from splatrender.cameras.readers import (
     camera_path,
     chan,
     colmap,
+    gltf_camera,
     inria,
     llff,
     shot_file,
@@ -18,12 +19,14 @@ from splatrender.cameras.readers import (
 from splatrender.cameras.readers import dataparser as dataparser_file
 from splatrender.cameras.readers.camera_file import CameraFile, errors_in, load_json
 from splatrender.errors import SplatError
+from splatrender.formats import gltf_document
 from splatrender.formats.file_names import natural_key
 from splatrender.formats.scene_file import SceneFile
 
 # A JSON object is known by one of its keys; the first that it has decides.
 JSON_READERS: dict[str, Callable[[Any, SceneFile], CameraFile]] = {
     "splatrender": shot_file.read,
+    "asset": lambda _, source: gltf_camera.read(source),
     "keys": shot_file.read,
     "camera_path": camera_path.read,
     "frames": transforms.read,
@@ -83,6 +86,8 @@ def _read(source: SceneFile, rotation_order: str | None) -> CameraFile:
         return colmap.read(source)
     if not source.head:
         raise SplatError("is empty; export it again")
+    if source.starts(gltf_document.MAGIC):
+        return gltf_camera.read(source)
     if source.suffix == ".chan":
         return chan.read(source, rotation_order)
     # Skip white space, a byte order mark, and the zero bytes of UTF-16.
