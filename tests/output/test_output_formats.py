@@ -162,7 +162,9 @@ def test_mp4_starts_fast_and_has_the_stated_defaults(tmp_path):
     write(tmp_path / "a.mp4", 30)
     data = (tmp_path / "a.mp4").read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")
-    assert all(setting in data for setting in (b" crf=18.0 ", b" subme=7 ", b" sliced_threads=0 "))
+    assert all(
+        setting in data for setting in (b" crf=18.0 ", b" subme=7 ", b" ref=1 ", b" sliced_threads=0 ")
+    )
     stream = probe(tmp_path / "a.mp4")
     assert (stream["chroma_location"], float(stream["duration"]), stream["profile"]) == ("center", 1, "High")
 

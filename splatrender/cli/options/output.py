@@ -44,7 +44,10 @@ VIDEO = [
     video("--codec", choice(*CODECS), f"{', '.join(CODECS)}. Default: by the file's name.", metavar="NAME"),
     video("--crf", int, "Quality: lower is better and larger. Default: 18 for H.264.", metavar="N"),
     video(
-        "--preset", choice(*PRESETS), "ultrafast to veryslow, as in x264. Default: medium.", metavar="NAME"
+        "--preset",
+        choice(*PRESETS),
+        "ultrafast to veryslow, as in x264. Default: a quicker medium.",
+        metavar="NAME",
     ),
     video("--start-frame", int, "The first frame's number, such as 1001. Default: 0.", metavar="N"),
     video("--frame-range", values.FRAME_RANGE, "Only frames A to B - 1, numbered as in the whole."),

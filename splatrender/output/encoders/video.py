@@ -21,6 +21,9 @@ _PRORES_TAGS = slice(22, 24)  # where a frame's header has its primaries and tra
 # FFmpeg's numbers, which older versions of PyAV have no names for.
 _BT709_PRIMARIES, _SRGB_TRANSFER = 1, 13
 _AREA_AND_ACCURATE_ROUNDING = 0x20 | 0x40000
+# Rendered frames have no noise or flicker, so more reference frames and weighted prediction gain nothing.
+# Without them, `medium` gives the same quality and size in two thirds of the time.
+_X264_DEFAULT = "ref=1:weightp=0"
 # The other encoders' speeds, in the order of kinds.PRESETS. From 5 up, VP9 gains only in its realtime mode.
 _VP9_SPEEDS, _VP9_REALTIME = (8, 8, 7, 7, 6, 5, 3, 1, 0), 5
 _AV1_SPEEDS = (13, 12, 11, 10, 9, 8, 6, 4, 2)
@@ -109,7 +112,7 @@ def _codec(target: Target) -> tuple[str, str, dict[str, str]]:
         crf = crf or 1  # FFmpeg takes 0 to mean its default
     mode = "realtime" if _VP9_SPEEDS[speed] >= _VP9_REALTIME else "good"
     name, options = {
-        kinds.H264: ("libx264", {"preset": preset}),
+        kinds.H264: ("libx264", {"preset": preset, "x264-params": "" if target.preset else _X264_DEFAULT}),
         kinds.H265: ("libx265", {"preset": preset, "x265-params": "log-level=none"}),
         kinds.VP9: ("libvpx-vp9", {"cpu-used": str(_VP9_SPEEDS[speed]), "deadline": mode, "row-mt": "1"}),
         kinds.AV1: ("libsvtav1", {"preset": str(_AV1_SPEEDS[speed])}),
