@@ -85,7 +85,8 @@ def view(**given: Any) -> None:
             sampling_flags={str(option.name): request[str(option.name)] for option in BLUR},
             arguments=[request["scene"], *click.get_current_context().meta["repeated"]],
         )
-        asyncio.run(_serve(preview, request))
+        with closing(preview):
+            asyncio.run(_serve(preview, request))
     if preview.editor.unsaved:
         request.console.note("the last changes to the shot are not saved; the page can still download them")
 

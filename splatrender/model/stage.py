@@ -22,7 +22,7 @@ from splatrender.model.transform import Transform
 from splatrender.settings import Colour
 
 SAMPLE_TIMES = (0.0, 0.25, 0.5, 0.75, 0.999)
-SAMPLE_SPLATS = 500_000  # in one sample, from all scenes together
+SAMPLE_SPLATS = 600_000  # in all samples together
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +165,8 @@ class Stage:
 
     def samples(self) -> list[Scene]:
         times = SAMPLE_TIMES if self.dynamic else (0.0,)
-        return [replace(_joined(self.instances(time)), up=self.up) for time in times]
+        most = SAMPLE_SPLATS // len(times)
+        return [replace(_joined(self.instances(time), most), up=self.up) for time in times]
 
     def fingerprint(self) -> int:
         contents = {scene: (scene.fingerprint(), scene.clip) for scene in self._scenes}
@@ -240,17 +241,24 @@ def _in_world(instance: Instance, rows: slice) -> Scene:
     return scene.transformed(instance.transform) if instance.transform else scene
 
 
-def _joined(instances: Sequence[Instance]) -> Scene:
-    """One static scene. Of a large stage it keeps every n-th splat, enlarged to cover as much."""
-    step = sum(len(each.scene) for each in instances) // SAMPLE_SPLATS + 1
+def _joined(instances: Sequence[Instance], most: int) -> Scene:
+    """One static scene of up to `most` splats."""
+    step = sum(len(each.scene) for each in instances) // most + 1
     parts = [_in_world(each, slice(None, None, step)) for each in instances]
     return replace(
         parts[0],
         means=np.concatenate([part.means for part in parts]),
-        scales=np.concatenate([part.scales for part in parts]) * math.sqrt(step),
+        scales=np.concatenate([_grown(part.scales, math.sqrt(step)) for part in parts]),
         rotations=np.concatenate([part.rotations for part in parts]),
         opacities=np.concatenate([p.opacities * i.opacity for p, i in zip(parts, instances, strict=True)]),
         colours=np.concatenate([part.colours for part in parts]),
         rows=None,
         camera=parts[0].camera if len(parts) == 1 else None,
     )
+
+
+def _grown(scales: np.ndarray, factor: float) -> np.ndarray:
+    """Small splats grow to cover for those that were left out. Large ones would turn into fog."""
+    if factor == 1 or not len(scales):
+        return scales
+    return np.maximum(scales, factor * np.minimum(scales, np.quantile(scales[::64], 0.8)))

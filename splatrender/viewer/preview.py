@@ -24,6 +24,7 @@ from splatrender.render.renderer import Renderer
 from splatrender.settings import Sampling
 from splatrender.viewer.free_camera import FreeCamera
 from splatrender.viewer.shot_editor import ShotEditor
+from splatrender.viewer.stand_in import StandIn
 
 Reply = dict[str, Any]  # JSON, but for the bytes of a "picture"
 Quality = Literal["draft", "sharp", "final"]  # a JPEG of one sample, a PNG of one, and a PNG of them all
@@ -62,6 +63,13 @@ class Preview:
             lambda plan: sampling.from_flags(plan.shots, **self._sampling_flags)
         )
         self.editor = ShotEditor(self._scene, shot_path, defaults)
+        self._drafter = renderer
+        if renderer.gpu.software and (stand_in := StandIn(self._scene)).merged:
+            self._drafter = Renderer(stand_in, background=renderer.settings.background, device=renderer.gpu)
+
+    def close(self) -> None:
+        if self._drafter is not self._renderer:
+            self._drafter.close()
 
     def start(self) -> Reply:
         clip = self._scene.clip
@@ -95,7 +103,7 @@ class Preview:
         self._configure(final if quality == "final" else Sampling())
         if quality == "draft":
             shot = Shot(_smaller(shot.camera, height), shot.time)
-        [drawn] = self._renderer.render_many([shot])
+        [drawn] = (self._drafter if quality == "draft" else self._renderer).render_many([shot])
         drawing = time.perf_counter() - began
         picture = _jpeg(drawn.rgb) if quality == "draft" else png_bytes(drawn)
         flags = [*free.flags(shot.camera.near), *(["--time", str(free.time)] if self._scene.dynamic else [])]

@@ -101,7 +101,7 @@ def test_samples_stand_in_the_world_and_are_few(monkeypatch):
     [sample] = stage.samples()
     assert sample.means == pytest.approx(np.array([[0, 0, 0], [0, 0, -3], [0, 5, 0], [3, 5, 0]]))
     assert sample.up == stage.up == (1, 0, 0)
-    monkeypatch.setattr(stages, "SAMPLE_SPLATS", 100)
+    monkeypatch.setattr(stages, "SAMPLE_SPLATS", 500)
     assert 50 < len(Stage([cloud(1000), cloud(500, moving=True)]).samples()[0]) <= 100
 
 

@@ -54,7 +54,11 @@ class Page:
         self.tab = tab
 
     def settle(self):
-        self.tab.wait_for_selector("body:not([aria-busy=true]) #picture[data-quality=final]")
+        """Wait for the final picture, and ask for it if it is too slow to come by itself."""
+        picture = "body:not([aria-busy=true]) #picture"
+        self.tab.wait_for_selector(f"{picture}:not([data-quality=draft])")
+        self.tab.eval_on_selector("#finish", "button => button.hidden || button.click()")
+        self.tab.wait_for_selector(f"{picture}[data-quality=final]")
 
     def picture(self):
         """The pixels of the final picture."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -10,6 +11,7 @@ import pytest
 
 from splatrender import Camera, Renderer, Scene, Shot, SplatError
 from splatrender.cli import main
+from splatrender.viewer import stand_in
 from splatrender.viewer.free_camera import FreeCamera
 from splatrender.viewer.preview import Preview
 from splatrender.viewer.server import serving
@@ -123,3 +125,18 @@ def test_a_file_that_is_no_shot_is_refused_before_serving(tmp_path, capsys):
     (tmp_path / "notes.json").write_text('{"mine": 1}')
     assert main(["view", "demo", "--shot", str(tmp_path / "notes.json")]) != 0
     assert "notes.json" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kernel", ["3dgs", "2dgs"])
+def test_a_stand_in_has_few_splats_and_looks_like_its_scene(kernel, monkeypatch):
+    count = 40_000
+    y, z = np.random.default_rng(0).uniform(-1, 1, (2, count))
+    colours = np.column_stack([(y + 1) / 2, (z + 1) / 2, 0 * y])
+    turned = np.tile([1, 0, 1, 0], (count, 1))
+    wall = Scene(np.column_stack([0 * y, y, z]), np.full((count, 3), 0.01), turned, np.ones(count), colours)
+    monkeypatch.setattr(stand_in, "COARSE_SPLATS", 2000)
+    coarse = stand_in.StandIn(wall := replace(wall, kernel=kernel))
+    assert 1500 < len(coarse.instances(0)[0].scene) < 2500
+    camera = Camera.look_at((1.5, 0, 0), (0, 0, 0), size=(24, 24))
+    with Renderer(wall) as whole, Renderer(coarse) as draft:
+        assert abs(whole.render(camera).rgb - draft.render(camera).rgb.astype(int)).mean() < 12

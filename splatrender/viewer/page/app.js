@@ -102,7 +102,7 @@ function onShown(reply, subject, current) {
   const { width, height } = $("picture");
   const quality = { draft: "Draft", sharp: "One sample", final: "Final" }[reply.quality];
   $("status").textContent = `${quality} · ${width}×${height} · ${Math.round(reply.milliseconds)} ms`;
-  $("finish").hidden = !(current && reply.quality === "sharp");
+  $("finish").hidden = !(current && reply.waitsToBeAsked);
   $("finish").textContent = `Draw all ${reply.samples} samples`;
   showCommand("still", reply.command);
   showCamera();
@@ -313,6 +313,7 @@ for (const [id, action] of Object.entries(CLICKS)) $(id).onclick = action;
 addEventListener("click", ({ target, detail }) => detail && target.matches("button, [type=checkbox]") && target.blur());
 addEventListener("keydown", (event) => {
   const name = (event.ctrlKey || event.metaKey ? "ctrl+" : "") + event.key.toLowerCase();
+  if (name === "enter" && isTyping(event)) event.target.blur();
   const forControl = isTyping(event) || (name === " " && event.target.matches("button, [type=checkbox]"));
   if (!SHORTCUTS[name] || (forControl && name !== "ctrl+s")) return;
   event.preventDefault();

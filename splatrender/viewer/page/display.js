@@ -2,6 +2,7 @@
 
 const DRAFT_MS = 45; // the time that a draft should take, to draw and to send
 const REST_MS = 150;
+const LONGEST_REST_MS = 1200;
 const LONGEST_UNASKED_MS = 2000; // a slower final picture would hold up the next move, so it waits to be asked for
 const HEIGHTS = [90, 135, 180, 270, 360, 540, 720, 1080, 1440, 2160];
 
@@ -11,6 +12,7 @@ export class Display {
   #requested = 0;
   #inFlight = 0;
   #mostInFlight = 1;
+  #sharpMs = 0;
   #restTimer;
   #painted = Promise.resolve();
   #subject;
@@ -46,15 +48,15 @@ export class Display {
     else if (cost < DRAFT_MS / 2.5 && !fillsScreen) this.#level = Math.min(HEIGHTS.length - 1, level + 1);
     // A second request in flight hides the time in a tunnel, but would double the lag of a slow adapter.
     this.#mostInFlight = reply.milliseconds < this.latency ? 2 : 1;
-    // The slower the adapter, the longer a sharp picture holds up the next move, so the surer the rest must be.
-    const rest = REST_MS * (this.#level < 4 ? 3 : 1);
+    // A sharp picture holds up the next move, so the slower it is, the longer the camera must rest first.
+    const rest = Math.min(REST_MS + this.#sharpMs, LONGEST_REST_MS);
     if (version === this.#version) this.#restTimer = setTimeout(() => this.#refine(version), rest);
   }
 
   async #refine(version) {
     const reply = await this.#draw({ quality: "sharp" });
-    if (reply?.quality !== "sharp" || version !== this.#version) return;
-    if (reply.samples * reply.drawing < LONGEST_UNASKED_MS) this.finish();
+    this.#sharpMs = reply?.milliseconds ?? 0;
+    if (reply?.quality === "sharp" && !reply.waitsToBeAsked && version === this.#version) this.finish();
   }
 
   async #draw(how) {
@@ -64,6 +66,7 @@ export class Display {
     this.#inFlight--;
     queueMicrotask(() => this.#draft());
     if (!reply) return null;
+    reply.waitsToBeAsked = reply.quality === "sharp" && reply.samples * reply.drawing > LONGEST_UNASKED_MS;
     const decoded = createImageBitmap(reply.picture, { colorSpaceConversion: "none" });
     this.#painted = this.#painted.then(async () => {
       const bitmap = await decoded;

@@ -14,6 +14,7 @@ export function explicit(shot) {
     ({ fov = fov, aperture = aperture } = key);
     Object.assign(key, { at: key.at ?? Number(shot.keySeconds[index].toFixed(4)), fov, aperture });
   });
+  if (document.loop) document.seconds ??= shot.duration;
   return document;
 }
 

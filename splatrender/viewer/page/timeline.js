@@ -48,7 +48,11 @@ export class Timeline {
     $("keys").replaceChildren(
       ...(shot.document?.keys ?? []).map((key, index) =>
         this.#at(shot.keySeconds[index], "button", {
-          className: `${key.cut ? "cut" : ""} ${index === selected ? "selected" : ""}`,
+          className: [
+            key.cut && "cut",
+            shot.keySeconds[index] === shot.keySeconds[index - 1] && "shares",
+            index === selected && "selected",
+          ].filter(Boolean).join(" "),
           title: `Key ${index + 1}: click to go there, drag to retime`,
         }),
       ),
