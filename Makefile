@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench docs adapter
+.PHONY: demo test lint check-windows bench docs adapter
 
 demo: adapter
 	mkdir -p out
@@ -11,12 +11,19 @@ demo: adapter
 
 test: .venv/dev-installed adapter
 	@command -v ffprobe >/dev/null || .ci/install-packages ffmpeg  # the tests decode our videos with it
+	@command -v chromium >/dev/null || .ci/install-packages chromium  # they work the page of `view` with it
+	@.ci/install-tint
 	$(BIN)/python -m pytest
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The Windows build under Wine; see docs/platforms.md. Wine's Direct3D compiles but cannot draw, so tests use Vulkan.
+check-windows: .venv/installed
+	.ci/wine-python tests/platforms/compile_with_fxc.py
+	WINEDLLOVERRIDES=d3d12=d .ci/wine-python -m pytest -p no:cacheprovider tests/cli
 
 # make bench SCENES=folder
 bench: adapter
@@ -26,6 +33,7 @@ bench: adapter
 docs: .venv/dev-installed adapter
 	$(BIN)/python docs/make_options.py
 	$(BIN)/python docs/make_pictures.py
+	$(BIN)/python docs/make_screenshot.py
 
 adapter: .venv/installed
 	@$(BIN)/splatrender devices >/dev/null 2>&1 || { \

@@ -79,8 +79,7 @@ def view(**given: Any) -> None:
         preview = Preview(
             renderer,
             plan.shots[0],
-            up=request["up"],
-            size=request["size"],
+            **{name: request[name] for name in ("up", "size", "near")},
             shot_path=request["shot"],
             sampling_flags={str(option.name): request[str(option.name)] for option in BLUR},
             arguments=[request["scene"], *click.get_current_context().meta["repeated"]],

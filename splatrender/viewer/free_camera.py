@@ -32,7 +32,7 @@ class FreeCamera:
         digits = 5 - math.floor(math.log10(distance))
         eye, target = (_rounded(camera.position + reach * forward, digits) for reach in (0, distance))
         fov, roll = round(camera.fov_y_degrees, 3), round(math.degrees(math.atan2(sine, cosine)), 2) + 0.0
-        return cls(eye, target, up, fov, roll, None, camera.aperture or 0.0, shot.time)
+        return cls(eye, target, up, fov, roll, None, camera.aperture or 0.0, round(shot.time, 7))
 
     def shot(self, size: Size, near: float) -> Shot:
         camera = Camera.look_at(

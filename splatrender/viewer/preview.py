@@ -23,7 +23,7 @@ from splatrender.output.images import png_bytes
 from splatrender.render.renderer import Renderer
 from splatrender.settings import Sampling
 from splatrender.viewer.free_camera import FreeCamera
-from splatrender.viewer.shot_editor import ShotEditor
+from splatrender.viewer.shot_editor import Picture, ShotEditor
 from splatrender.viewer.stand_in import StandIn
 
 Reply = dict[str, Any]  # JSON, but for the bytes of a "picture"
@@ -36,8 +36,8 @@ JPEG_QUALITY = 85
 class Preview:
     """Each name in `REQUESTS` is a method that takes a request's fields. Call them from one thread.
 
-    `sampling_flags` are the keywords of `sampling.from_flags`. `arguments` are the scene's name and the flags
-    that the commands shown on the page must repeat.
+    `up`, `size` and `near` are those that the user gave. `sampling_flags` are keywords of `from_flags`.
+    `arguments` are the scene's name, and the flags that the commands shown on the page must repeat.
     """
 
     REQUESTS = ("start", "ping", "draw", "pick", "edit", "open", "save")
@@ -49,6 +49,7 @@ class Preview:
         *,
         up: Vector | None = None,
         size: Size | None = None,
+        near: float | None = None,
         shot_path: Path | None = None,
         sampling_flags: dict[str, Any] | None = None,
         arguments: Sequence[str] = ("scene",),
@@ -56,13 +57,12 @@ class Preview:
         self._renderer, self._scene = renderer, renderer.scene
         self._sampling_flags, self._arguments = sampling_flags or {}, arguments
         self._home = FreeCamera.of(start, up or find_up(self._scene).vector)
-        self._size = size or default_size("perspective")
-        self._near = start.camera.near
-        defaults = {"up": self._home.up, "size": self._size, "near": self._near}
+        picture = Picture(self._home.up, size or default_size("perspective"), start.camera.near)
+        given = [name for name, value in (("up", up), ("size", size), ("near", near)) if value]
         self._film_sampling = lru_cache(1)(
             lambda plan: sampling.from_flags(plan.shots, **self._sampling_flags)
         )
-        self.editor = ShotEditor(self._scene, shot_path, defaults)
+        self.editor = ShotEditor(self._scene, shot_path, picture, given)
         self._drafter = renderer
         if renderer.gpu.software and (stand_in := StandIn(self._scene)).merged:
             self._drafter = Renderer(stand_in, background=renderer.settings.background, device=renderer.gpu)
@@ -145,30 +145,24 @@ class Preview:
         path = str(self.editor.path or "shot.json")
         return {
             **self.editor.describe(),
-            "size": self._picture()[0],
+            "size": self.editor.picture.size,
             "command": self._command("animate", "--cameras", path, "-o", "film.mp4"),
         }
-
-    def _picture(self) -> tuple[Size, float]:
-        """The size and the near plane, which a shot file may set."""
-        shot = self.editor.keyframes
-        return (shot and shot.size) or self._size, (shot and shot.near) or self._near
 
     def _subject(self, camera: dict | None, frame: int) -> tuple[Shot, FreeCamera, Sampling]:
         """What to draw, the free camera that stands there, and the sampling of its final picture."""
         if camera is not None:
             free = FreeCamera(**camera)
-            shot = free.shot(*self._picture())
+            shot = free.shot(self.editor.picture.size, self.editor.picture.near)
             clip = self._scene.clip  # as in `render`, motion blur covers a frame of the clip
             shot = replace(
                 shot, following=replace(shot, time=shot.time + (clip.end / clip.frames if clip else 0))
             )
             return shot, free, sampling.from_flags([shot], **self._sampling_flags)
-        keyframes, plan = self.editor.keyframes, self.editor.plan
-        if not (keyframes and keyframes.up and plan):
+        if not (plan := self.editor.plan):
             raise SplatError("the shot has no keys yet; add one")
         shot = plan.shots[min(max(frame, 0), len(plan.shots) - 1)]
-        return shot, FreeCamera.of(shot, keyframes.up), self._film_sampling(plan)
+        return shot, FreeCamera.of(shot, self.editor.picture.up), self._film_sampling(plan)
 
     def _configure(self, how: Sampling, *channels: Any) -> None:
         settings = replace(self._renderer.settings, sampling=how, channels=channels)

@@ -1,23 +1,49 @@
 """The shot that the page edits, and the one file that it is kept in."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from splatrender import cameras
+from splatrender.cameras.framing import find_up
 from splatrender.errors import SplatError
+from splatrender.model.camera import Size, Vector
 from splatrender.model.drawable import Drawable
 from splatrender.output import write_file
 
 PATH_POINTS = 240  # of the line that the page draws along the camera's path
 
 
-class ShotEditor:
-    """`defaults` holds the `up`, `size` and `near` of a shot that does not state its own."""
+@dataclass(frozen=True)
+class Picture:
+    """What a shot and the free camera have in common."""
 
-    def __init__(self, scene: Drawable, path: Path | None, defaults: dict[str, Any]) -> None:
-        self.path = path
-        self._scene, self._defaults = scene, defaults
+    up: Vector
+    size: Size
+    near: float
+
+
+class _SampledOnce:
+    """A drawable that keeps its samples. Each edit makes a new plan, for which a timeline would load them."""
+
+    def __init__(self, drawable: Drawable) -> None:
+        self._drawable, self.samples = drawable, cache(drawable.samples)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._drawable, name)
+
+
+class ShotEditor:
+    """`picture` is that of a new shot. Its fields that are named in `given` also override the file's own."""
+
+    def __init__(
+        self, scene: Drawable, path: Path | None, picture: Picture, given: Iterable[str] = ()
+    ) -> None:
+        self.path, self.picture = path, picture
+        self._scene: Drawable = _SampledOnce(scene)
+        self._overrides = {name: getattr(picture, name) for name in given}
         self.keyframes: cameras.Keyframes | None = None  # None while there are no keys
         self.plan: cameras.Plan | None = None
         self.open()
@@ -28,8 +54,9 @@ class ShotEditor:
 
     def open(self) -> None:
         on_disk = self._on_disk()
-        self._adopt(cameras.read_shot(self.path) if self.path and on_disk is not None else None)
-        self._saved, self._saved_bytes = self.keyframes, on_disk
+        saved = self._as_filmed(cameras.read_shot(self.path)) if self.path and on_disk is not None else None
+        self._adopt(saved and replace(saved, **self._overrides))
+        self._saved, self._saved_bytes = saved, on_disk
 
     def edit(self, document: dict[str, Any] | None) -> None:
         """Replace the shot. One that cannot be filmed raises an error, and changes nothing."""
@@ -72,10 +99,19 @@ class ShotEditor:
         """The saved file states all that decides the pictures, so that the film is what the page showed."""
         plan = None
         if keyframes:
-            unstated = {name: v for name, v in self._defaults.items() if getattr(keyframes, name) is None}
-            keyframes = replace(keyframes, **unstated)
-            plan = cameras.plan_animation(self._scene, cameras.Viewpoint(), keyframes=keyframes)
+            picture = {name: getattr(keyframes, name) or held for name, held in vars(self.picture).items()}
+            plan = self._plan(keyframes := replace(keyframes, **picture))
+            self.picture = Picture(**picture)
         self.keyframes, self.plan = keyframes, plan
+
+    def _as_filmed(self, keyframes: cameras.Keyframes) -> cameras.Keyframes:
+        """With what `animate` would choose in place of what the file leaves out."""
+        keyframes = replace(keyframes, up=keyframes.up or find_up(self._scene).vector)
+        camera = self._plan(keyframes).shots[0].camera
+        return replace(keyframes, size=camera.size, near=camera.near)
+
+    def _plan(self, keyframes: cameras.Keyframes) -> cameras.Plan:
+        return cameras.plan_animation(self._scene, cameras.Viewpoint(), keyframes=keyframes)
 
     def _on_disk(self) -> bytes | None:
         try:

@@ -11,7 +11,7 @@ from splatrender.model.scene import Scene
 COARSE_SPLATS = 100_000
 LOOKED_AT = 1_500_000  # splats, so that the time does not grow with the scene
 CELL_BITS = 20  # of each coordinate in a cell's number
-FACING = np.float32([[1, 1, 1, 1], [1, -1, -1, -1], [1, 0, 0, 0]])  # these turn a splat's Z to X, Y and Z
+FACING = np.array([[1, 1, 1, 1], [1, -1, -1, -1], [1, 0, 0, 0]])  # these turn a splat's Z to X, Y and Z
 
 
 class StandIn:
@@ -35,7 +35,7 @@ def merged(scene: Scene, count: int) -> Scene:
     """About `count` splats, each the average of those in one cell of a grid."""
     step = len(scene) // LOOKED_AT + 1
     rows = step * np.flatnonzero(np.isfinite(scene.means[::step] @ np.ones(3, np.float32)))
-    x, y, z = (scene.scales[rows] * np.float32([1, 1, scene.kernel != "2dgs"])).T
+    x, y, z = (scene.scales[rows] * (True, True, scene.kernel != "2dgs")).T
     areas = 2 * np.pi * step * np.maximum(x * y, z * np.maximum(x, y))
     middle = np.median(scene.means[rows[::16]], axis=0)
     offsets = (scene.means[rows] - middle).astype(np.float32)

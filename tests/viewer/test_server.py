@@ -106,6 +106,16 @@ def test_a_file_that_another_program_changed_is_replaced_only_on_request(preview
     assert json.loads(path.read_text())["size"] == [64, 36]
 
 
+def test_a_file_written_by_hand_opens_as_animate_would_film_it_unless_flags_say_otherwise(renderer, tmp_path):
+    (path := tmp_path / "shot.json").write_text(
+        json.dumps({"splatrender": "shot", "version": 1, "keys": KEYS})
+    )
+    start = Shot(Camera.look_at((0, 0, -4), (0, 0, 0), near=3))
+    plain, small = (Preview(renderer, start, shot_path=path, size=size).start() for size in (None, (32, 32)))
+    assert (plain["size"], plain["document"]["near"], plain["unsaved"]) == ((1920, 1080), 0.01, False)
+    assert (small["size"], small["unsaved"]) == ((32, 32), True)
+
+
 def test_a_click_finds_the_surface(preview):
     camera = preview.start()["home"]
     assert preview.pick(camera, 0.5, 0.5)["depth"] == pytest.approx(5, abs=0.01)

@@ -278,7 +278,7 @@ $("aperture").oninput = () => {
 };
 $("time").oninput = () => {
   scrubbedTime = true;
-  steer((old) => ({ ...old, time: Number(number("time").toFixed(4)) }));
+  steer((old) => ({ ...old, time: number("time") }));
 };
 $("up").onchange = () => (setUp(AXES[$("up").value] ?? info.home.up), $("up").blur());
 for (const id of ["orbit", "look"]) {

@@ -68,5 +68,5 @@ export function aim(camera, depth, x = 0, y = 0) {
 export function rounded(camera) {
   const digits = Math.max(0, Math.min(20, 3 - Math.floor(Math.log10(distance(camera)))));
   const round = (point) => point.map((value) => Number(value.toFixed(digits)));
-  return { ...camera, eye: round(camera.eye), target: round(camera.target) };
+  return { ...camera, eye: round(camera.eye), target: round(camera.target), time: Number(camera.time.toFixed(4)) };
 }
