@@ -132,9 +132,7 @@ class Planner:
     @cached_property
     def beside(self) -> CameraFile | None:
         """The best of the dataset's camera files that look at the scene."""
-        if not self.scene.sources:
-            return None
-        file, notes = cameras_beside(self.scene.sources[0], self.subject)
+        file, notes = cameras_beside(self.dataset, self.subject)
         self.note(*notes)
         return file
 

@@ -69,7 +69,7 @@ def plan_turntable(
     if sweep is not None and not (abs(sweep) < 360 or sweep % 360 == 0):
         raise UsageError(f"`sweep` {sweep:g} cannot loop; give under 360 to sway, or whole turns such as 720")
     planner = Planner(scene, viewpoint, time, even)
-    framing = planner.framed(Turn(viewpoint.elevation, sweep=sweep))
+    framing = planner.framed(Turn(sweep))
     target, up = np.array(framing.placed.target), np.array(framing.placed.up)
     path = paths.orbit(framing.camera, target, up, framing.sweep, frames)
     return _plan(planner, _shots(frames, path, planner.clock(frames)), DEFAULT_FPS)

@@ -8,11 +8,9 @@ from itertools import product
 
 import numpy as np
 
+from splatrender.cameras.framing.selection import Selection
 from splatrender.model.pose import rotated
-from splatrender.model.scene import Scene
 
-SAMPLE_SIZE = 8192
-MOMENTS = 7
 REACH = 2.5  # how many standard deviations of a splat count as its size
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 HAZE = 0.15  # splats under this fraction of the scene's usual full opacity do not count
@@ -25,8 +23,8 @@ class Cloud:
     points: np.ndarray  # (N, 3) float64
     radii: np.ndarray  # (N,) the middle one of the three standard deviations
     axes: np.ndarray  # (N, 3) the largest one, as a vector
-    weights: np.ndarray  # (N,) opacity
-    colours: np.ndarray  # (N, 3)
+    normals: np.ndarray  # (N, 3) along the smallest one: of length 1 for a disc, and 0 for a ball or a needle
+    weights: np.ndarray  # (N,) opacity, times the number of splats that each stands for
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Cloud":
         return Cloud(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -101,42 +99,17 @@ def joined(clouds: Sequence[Cloud]) -> Cloud:
     return Cloud(*(np.concatenate([getattr(cloud, f.name) for cloud in clouds]) for f in fields(Cloud)))
 
 
-def moments(scenes: Sequence[Scene]) -> list[Cloud]:
-    """A cloud for each of a few times from first to last, without the haze. The same on every run."""
-    times = [(scene, time) for scene in scenes for time in _times(scene, max(MOMENTS // len(scenes), 2))]
-    size = max(SAMPLE_SIZE // len(times), SAMPLE_SIZE // 4)
-    clouds = [cloud for scene, time in times if (cloud := _sample(scene, size, *time))]
-    fullest = max((cloud.weights.sum() for cloud in clouds), default=0)
-    nothing = Cloud(np.zeros((1, 3)), np.ones(1), np.eye(1, 3), np.ones(1), np.ones((1, 3)))
-    return [cloud for cloud in clouds if cloud.weights.sum() >= 0.01 * fullest] or [nothing]
-
-
-def _times(scene: Scene, count: int) -> list[tuple[float, float]]:
-    """Times across a scene's clip, each with how far it is to the middle between it and the next."""
-    end = scene.clip.end if scene.clip else 1.0
-    return (
-        [(end * i / (count - 1), end / (count - 1) / 2) for i in range(count)] if scene.motion else [(0, 0)]
-    )
-
-
-def _sample(scene: Scene, size: int, time: float, slack: float) -> Cloud | None:
-    """Splats from all through the file that show within `slack` of `time`, if there are any."""
-    rows = np.arange(min(size, len(scene)))
-    if size < len(scene):  # one from each stretch of rows, at a place that no tiling can fall in step with
-        rows = ((rows + rows * GOLDEN_RATIO % 1) * (len(scene) / size)).astype(np.intp)
-    points, opacities = scene.means[rows].astype(float), scene.opacities[rows].astype(float)
-    if scene.motion:
-        steps, lifetimes = time - scene.motion.peak_times[rows].astype(float), scene.motion.lifetimes[rows]
-        opacities *= abs(steps) <= lifetimes + slack
-        powers = steps.clip(-lifetimes, lifetimes)[:, None, None] ** np.array([[1], [2], [3]])
-        points += (scene.motion.paths[rows] * powers).sum(axis=1)
-    scales = scene.scales[rows].astype(float)
+def cloud_of(splats: Selection) -> Cloud | None:
+    """Those of these splats that show and are not haze, if there are any."""
+    points, opacities, scales = splats.means(), splats.opacities(), splats.scales()
     seen = (opacities > 0) & (abs(points) < 1e18).all(axis=1) & (scales < 1e18).all(axis=1)
     if not seen.any():
         return None
-    longest = np.eye(3)[scales.argmax(axis=1)] * scales
-    axes = rotated(longest, scene.rotations[rows].astype(float))
-    cloud = Cloud(points, np.sort(scales)[:, 1], axes, opacities, scene.colours[rows, :3].clip(0, 1))[seen]
+    rotations, (least, middle, most) = splats.of(splats.scene.rotations), np.sort(scales).T
+    axes = rotated(np.eye(3)[scales.argmax(axis=1)] * most[:, None], rotations)
+    flatness = 1 - (least + 1e-300) / (middle + 1e-300)
+    normals = rotated(np.eye(3)[scales.argmin(axis=1)] * flatness[:, None], rotations)
+    cloud = Cloud(points, middle, axes, normals, opacities * len(splats.scene) / len(points))[seen]
     return cloud[cloud.weights >= HAZE * cloud.quantile(cloud.weights, 0.9)]
 
 

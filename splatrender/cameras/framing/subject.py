@@ -1,40 +1,115 @@
 """What there is to look at in a scene."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from splatrender.cameras.framing.cloud import Cloud, joined, moments
+from splatrender.cameras.framing.cloud import Cloud, cloud_of, joined
+from splatrender.cameras.framing.proxy import Proxy, drawn_from
+from splatrender.cameras.framing.selection import Selection, largest, select
 from splatrender.model.camera import DEFAULT_NEAR, Camera
 from splatrender.model.drawable import Drawable
 
+POOL_SIZE = 200_000  # splats from which the proxy is drawn
+CLOUD_SIZE = 8192
+PROXY_SIZE = 32_000
+CENTRES = 30_000
+LARGE_SPLATS = 60_000
+MOMENTS = 7
+ENOUGH_SPLATS = 300
+FULL_ENOUGH = 0.2  # of the fullest moment
+NOTHING = Cloud(np.zeros((1, 3)), np.ones(1), np.eye(1, 3), np.zeros((1, 3)), np.ones(1))
+
 
 class Subject:
-    """A scene over its whole clip."""
+    """A scene over its whole clip. Each sample of it is taken when it is first needed."""
 
-    def __init__(self, scene: Drawable) -> None:
-        scenes = scene.samples()
-        self._moments = moments(scenes)
-        self.cloud = joined(self._moments)
-        self.spacetime = scenes[0].dynamic and not scenes[0].clamp_colours  # whether STG trained it
-        self.up = scene.up
-        self.camera = scenes[0].camera  # the view that the file itself states
-        self._few = self.cloud.thinned(512)
+    def __init__(self, drawable: Drawable) -> None:
+        self.drawable, self._scenes = drawable, drawable.samples()
+        first = self._scenes[0]
+        self.spacetime = first.dynamic and not first.clamp_colours  # whether STG trained it
+        self.up, self.usual_ups = drawable.up, first.usual_ups
+        self.camera = first.camera  # the view that the file itself states
 
     @cached_property
-    def _bodies(self) -> list[Cloud]:
-        return [moment.without_floaters() for moment in self._moments]
+    def _moments(self) -> list[Selection]:
+        """The splats at a few times from first to last."""
+        moments = []
+        count = max(MOMENTS // len(self._scenes), 2)
+        for scene in self._scenes:
+            step = (scene.clip.end if scene.clip else 1.0) / (count - 1)
+            times = range(count if scene.dynamic else 1)
+            splats = select(scene, POOL_SIZE // len(self._scenes) // len(times))
+            moments += [replace(splats, time=i * step, slack=step / 2) for i in times]
+        return moments
+
+    @cached_property
+    def _clouds(self) -> list[Cloud]:
+        size = CLOUD_SIZE // min(len(self._moments), 4)
+        clouds = [cloud for moment in self._moments if (cloud := cloud_of(moment[:size]))]
+        fullest = max((cloud.weights.sum() for cloud in clouds), default=0) if self.drawable.dynamic else 0
+        return [cloud for cloud in clouds if cloud.weights.sum() >= 0.01 * fullest] or [NOTHING]
+
+    @cached_property
+    def cloud(self) -> Cloud:
+        return joined(self._clouds)
+
+    @cached_property
+    def _few(self) -> Cloud:
+        return self.cloud.thinned(512)
+
+    @property
+    def sparse(self) -> bool:
+        """Whether it has too few splats to tell anything by looking."""
+        return max(len(cloud.points) for cloud in self._clouds) < ENOUGH_SPLATS
 
     @cached_property
     def body(self) -> Cloud:
         """The cloud without its floaters."""
-        return joined(self._bodies)
+        return joined([cloud.without_floaters() for cloud in self._clouds])
 
-    @property
-    def snapshot(self) -> Cloud:
-        """The body at one time, in the middle of the clip."""
-        return self._bodies[len(self._bodies) // 2]
+    @cached_property
+    def proxy(self) -> Proxy:
+        return self.proxy_of(PROXY_SIZE)
+
+    def proxy_of(self, count: int) -> Proxy:
+        """Points for the tiny renderer, in units of the cloud's spread from its middle."""
+        share = 1 / len(self._moments) if self.drawable.dynamic else 1
+        return drawn_from(self._moments, count, self.cloud.middle, self.cloud.spread, share)
+
+    def to_proxy(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.cloud.middle) / self.cloud.spread
+
+    def centres(self) -> np.ndarray:
+        """(3, N) centres of solid splats in the middle of the clip, in the proxy's units."""
+        splats = self._moments[len(self._moments) // 2][:CENTRES]
+        opacities = splats.opacities()
+        solid = opacities > 0.3 * np.quantile(np.r_[0, opacities[:1024]], 0.9)
+        return np.ascontiguousarray(self.to_proxy(splats[solid].means()).T)
+
+    def large_splats(self) -> Selection:
+        """Those that can fog a lens. They are too few for a sample to find."""
+        return largest(self._moments[0], LARGE_SPLATS)
+
+    def moment(self) -> float:
+        """A time for a still: the start, unless far more shows later."""
+        if not self.drawable.clip or not self.drawable.dynamic:
+            return 0.0
+        fullest = max(map(_bulk, self._clouds))
+        if self._bulk_at(0.0) >= FULL_ENOUGH * fullest:
+            return 0.0
+        frames, end = self.drawable.clip.frames, self.drawable.clip.end
+        times = sorted({end * (frames * i // MOMENTS) / frames for i in range(MOMENTS)})
+        return max(times, key=self._bulk_at)
+
+    def _bulk_at(self, time: float) -> float:
+        shown = [each for each in self.drawable.instances(time) if each.opacity]
+        clouds = [cloud_of(replace(select(each.scene, 2048), time=each.time)) for each in shown]
+        if any(each.transform for each in shown):  # a stage's scenes are not in the units of its samples
+            return math.inf if any(clouds) else 0.0
+        return sum(_bulk(cloud) for cloud in clouds if cloud)
 
     @cached_property
     def near(self) -> float:
@@ -63,3 +138,8 @@ class Subject:
         pixels = across * camera.focal + camera.principal
         inside = ((pixels >= 0) & (pixels <= camera.size)) | (camera.projection == "equirectangular")
         return self._few.share((inside & (depths > camera.near)).all(axis=1))
+
+
+def _bulk(cloud: Cloud) -> float:
+    """Roughly the area that these splats cover."""
+    return min(float(cloud.weights.sum() * np.median(cloud.radii) ** 2), cloud.spread**2)

@@ -1,45 +1,41 @@
 """What a scene's own cameras tell: which way is up, where they stood, and how far round they went."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 
 from splatrender.cameras import views
+from splatrender.cameras.dataset import Dataset
+from splatrender.cameras.framing.choice import Choice, bearings
 from splatrender.cameras.framing.cloud import Cloud
-from splatrender.cameras.framing.stance import Stance, bearings
 from splatrender.cameras.framing.subject import Subject
-from splatrender.cameras.readers import camera_files_in, dataparser, read_cameras
+from splatrender.cameras.readers import dataparser
 from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.errors import SplatError
-from splatrender.formats.side_files import folders_beside
 from splatrender.model.camera import Camera
 from splatrender.model.pose import unit
 
 MOST_VIEWS = 1000  # a longer file is thinned
-SMALLEST_SWEEP, LONE_SWEEP = 6.0, 20.0
+SMALLEST_SWEEP, OWN_SWEEP, LONE_SWEEP = 6.0, 10.0, 20.0
 WIDEST_SLOPE = 2.0
 
 
-def cameras_beside(model: Path, subject: Subject) -> tuple[CameraFile | None, list[str]]:
-    """The first camera file beside a model, or in its training folder, that looks at it; and notes."""
+def cameras_beside(dataset: Dataset, subject: Subject) -> tuple[CameraFile | None, list[str]]:
+    """The first of the dataset's camera files that looks at the scene, and notes on those passed over."""
     notes = []
-    for path in [path for folder in folders_beside(model) for path in camera_files_in(folder)]:
-        moved = path.with_name(dataparser.FILE_NAME)
+    for path in dataset.paths:
         try:
-            file = read_cameras(path)
-            if file.original_from_world is not None and moved.is_file():
-                file = dataparser.applied(file, moved)
-        except (SplatError, OSError) as error:
+            file = dataset.cameras(path)
+        except SplatError as error:
             if path.name != "settings.json":  # which any program may have
                 notes.append(f"not used for framing: {error}")
             continue
         if not file.training and not file.start:
             continue
-        if lacks_dataparser(file, subject):
+        if lacks_dataparser(file, subject) and not dataset.training.gsplat:
             notes.append(f"not used for framing: {path}: it needs the run's {dataparser.FILE_NAME} beside it")
         elif looks_at(file, subject):
-            return file, notes
+            return file, [*notes, *file.notes]
         else:
             notes.append(f"not used for framing: {path}: its cameras do not look at this scene")
     return None, notes
@@ -78,7 +74,7 @@ def up_of(file: CameraFile) -> np.ndarray:
     return level if values[0] < 0.05 and level @ tops > 0.3 else tops
 
 
-def stance_of(file: CameraFile, subject: Subject, up: np.ndarray, view: str | int | None = None) -> Stance:
+def choose(file: CameraFile, subject: Subject, up: np.ndarray, view: str | int | None = None) -> Choice:
     """Start at one of the cameras, and sweep only as far round as the others saw the same target."""
     cameras = _cameras(file)
     positions = np.array([camera.position for camera in cameras])
@@ -103,7 +99,16 @@ def stance_of(file: CameraFile, subject: Subject, up: np.ndarray, view: str | in
     if len(cameras) == 1:
         sweep = 360.0 if is_object else LONE_SWEEP
     near = views.near_plane(file, start, subject)
-    return Stance(start.position, target, sweep, body if is_object else None, _slopes(start), near)
+    whole = body if is_object else None
+    return Choice(start.position, target, sweep, whole, _slopes(start), cropped=sweep < 360, near=near)
+
+
+def own_view(camera: Camera, subject: Subject) -> Choice:
+    """The one view that a scene file states, from which a turntable only sways a little."""
+    target = camera.position + camera.world_from_camera[:, 2] * (
+        camera.focus or subject.distance_from(camera)
+    )
+    return Choice(camera.position, target, OWN_SWEEP, None, _slopes(camera), cropped=True)
 
 
 def _share_in_view(cloud: Cloud, camera: Camera) -> float:

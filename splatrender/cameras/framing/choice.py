@@ -1,4 +1,4 @@
-"""A first choice of where to stand, and the angles that describe it."""
+"""A first choice of camera, and the angles that describe it."""
 
 import math
 from dataclasses import dataclass
@@ -10,16 +10,17 @@ from splatrender.model.pose import unit
 
 
 @dataclass(frozen=True, eq=False)
-class Stance:
-    """A first choice of view, before the flags and the picture's shape are applied."""
+class Choice:
+    """A first choice of view, before the user's settings and the picture's shape are applied."""
 
     eye: np.ndarray
     target: np.ndarray
     sweep: float = 360.0  # the degrees that a turntable can cover
     whole: Cloud | None = None  # what has to fit in the picture, where there is such a thing
     slopes: tuple[float, float] | None = None  # the half-width and half-height seen from `eye`, at distance 1
+    cropped: bool = False  # whether the picture has to stay within `slopes`
     near: float | None = None
-    hub: np.ndarray | None = None  # a better place than `eye` for a panorama
+    pivot: np.ndarray | None = None  # what the camera turns about, where circling `target` would hit a wall
 
 
 def front(up: np.ndarray) -> np.ndarray:
@@ -39,3 +40,10 @@ def raised(eye: np.ndarray, target: np.ndarray, up: np.ndarray, elevation_degree
 def bearings(arms: np.ndarray, up: np.ndarray) -> np.ndarray:
     """The angle of each vector about `up`, from -pi to pi."""
     return np.arctan2(arms @ np.cross(up, front(up)), arms @ front(up))
+
+
+def heading(azimuth: float | np.ndarray, elevation: float | np.ndarray) -> np.ndarray:
+    """The unit vectors at these angles in radians, where +Z is up and an azimuth of 0 is +X."""
+    level = np.cos(elevation)
+    parts = np.broadcast_arrays(level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation))
+    return np.stack(parts, axis=-1)

@@ -1,0 +1,46 @@
+"""The large splats that hang just before a lens, projected as the renderer does it."""
+
+import numpy as np
+
+from splatrender.cameras.framing.selection import Selection
+from splatrender.model.pose import rotated
+
+LEAST_ANGLE = 0.06  # radians; a splat that looks smaller is a detail, not fog
+MOST_SPLATS = 200
+
+
+class Fog:
+    def __init__(self, splats: Selection, centres: np.ndarray, linear: np.ndarray) -> None:
+        """`centres` are in the caller's coordinates, to which `vector @ linear` takes a vector."""
+        self._splats, self._linear = splats, linear
+        self._centres = np.ascontiguousarray(centres.T)
+        self._opacities = splats.opacities()
+        x, y, z = splats.scales().T * np.linalg.norm(linear[0])
+        self._reach = (np.maximum(np.maximum(x, y), z) / LEAST_ANGLE) ** 2 * (self._opacities > 0.02)
+
+    def opacity(
+        self, eye: np.ndarray, axes: np.ndarray, slopes: np.ndarray, depths: np.ndarray
+    ) -> np.ndarray:
+        """How much it hides along rays with these (N, 2) `slopes`, each as far as its depth."""
+        x, y, z = self._centres - eye[:, None]
+        squares = x * x + y * y + z * z + 1e-12
+        rows = np.flatnonzero(squares < np.minimum(self._reach, depths.max() ** 2))
+        local = (self._centres[:, rows].T - eye) @ axes
+        ranks = np.where(local[:, 2] > 1e-4, self._reach[rows] * self._opacities[rows] / squares[rows], 0)
+        kept = np.argsort(-ranks, kind="stable")[: min(MOST_SPLATS, np.count_nonzero(ranks))]
+        rows, local = rows[kept], local[kept]
+        splats = self._splats[rows]
+        scales, rotations = splats.scales(), splats.of(splats.scene.rotations)
+        arms = np.stack([rotated(scales * axis, rotations) for axis in np.eye(3)]) @ (self._linear @ axes)
+        centres = local[:, :2] / local[:, 2:]
+        limit = 1.3 * abs(slopes).max(axis=0)
+        u, v = ((arms[..., :2] - centres.clip(-limit, limit) * arms[..., 2:]) / local[:, 2:]).transpose(
+            2, 0, 1
+        )
+        uu, uv, vv = (u * u).sum(axis=0) + 1e-6, (u * v).sum(axis=0), (v * v).sum(axis=0) + 1e-6
+        du, dv = (slopes[:, None] - centres).transpose(2, 0, 1)
+        power = (vv * du * du - 2 * uv * du * dv + uu * dv * dv) / np.maximum(uu * vv - uv * uv, 1e-12)
+        alphas = (
+            self._opacities[rows] * np.exp(-power.clip(0, 60) / 2) * (squares[rows] < depths[:, None] ** 2)
+        )
+        return 1 - (1 - alphas).prod(axis=1)

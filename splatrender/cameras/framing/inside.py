@@ -1,0 +1,245 @@
+"""Stand at many places within a scene, and find the view with the most fine detail and nothing in the way."""
+
+import math
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+
+from splatrender.cameras.framing.choice import Choice, heading
+from splatrender.cameras.framing.proxy import BANDS, SECTORS, THICKEST
+from splatrender.cameras.framing.survey import Survey, Z
+from splatrender.model.pose import axes_along, turn, unit
+
+FOV = 60.0
+SLOPES = np.array([16 / 9, 1]) * math.tan(math.radians(FOV / 2))
+JUDGED = 0.9 * SLOPES  # a little less is judged than is shown, which leaves a margin around the detail
+PITCHES = {0: 0.97, -8: 1.0, -18: 0.85, -32: 0.65}  # degrees, and how welcome each is
+RAYS = heading(
+    (np.arange(SECTORS) + 0.5) * math.tau / SECTORS,
+    np.arcsin((np.arange(BANDS)[:, None] + 0.5) * 2 / BANDS - 1),
+).reshape(-1, 3)
+LOOKS = heading(np.arange(SECTORS) * math.tau / SECTORS, np.radians([*PITCHES])[:, None]).reshape(-1, 3)
+WELCOME = np.repeat([*PITCHES.values()], SECTORS)
+GRID = (
+    np.stack(np.meshgrid(np.linspace(-0.9, 0.9, 10), np.linspace(-0.85, 0.85, 6)), -1).reshape(-1, 2) * SLOPES
+)
+
+CLEARANCE = 0.12  # a wall this near, as a share of the view's depth, starts to count against a place
+STARTS = 48
+# In each round of the search: how many places are moved, and by what share of their depth.
+ROUNDS = ((6, 0.25), (3, 0.18), (2, 0.12), (1, 0.08), (1, 0.05))
+ORBIT_STEPS, SWAY_STEPS = range(15, 181, 15), (6, 12, 20, 30)  # degrees at which a path is looked at
+GOOD_SWAY, SMALLEST_SWAY = 40.0, 6.0
+STILL_GOOD = 0.55  # the share of the best view's quality that the other frames of a film keep
+
+
+def _window(forward: np.ndarray) -> np.ndarray:
+    """The weight of each pixel of a panorama in the picture along `forward`. The middle counts most."""
+    local = RAYS @ axes_along(forward, Z)
+    outward = abs(local[:, :2]) / np.maximum(local[:, 2:], 1e-3) / JUDGED
+    weights = (4 * (1 - outward) + 0.5).clip(0, 1).prod(axis=1) * np.exp(2 * local[:, 2])
+    return weights / weights.sum()
+
+
+@cache
+def _windows() -> np.ndarray:
+    ahead = np.array([_window(look).reshape(BANDS, SECTORS) for look in LOOKS[::SECTORS]])
+    turned = np.stack([np.roll(ahead, step, axis=2) for step in range(SECTORS)], axis=1)
+    return turned.reshape(len(LOOKS), -1).T.astype(np.float32)
+
+
+class Panorama:
+    """What is seen all round from one place, for each of RAYS."""
+
+    def __init__(self, survey: Survey, eye: np.ndarray) -> None:
+        self.eye, proxy = eye, survey.proxy
+        picture = proxy.panorama(eye)
+        points, self.coverage = picture.points, picture.coverage.ravel()
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return picture.total(picture.weights * values).ravel() / (self.coverage + 1e-9)
+
+        log_depths = np.log(picture.depths[points])
+        self.log_depths = mean(log_depths)
+        # Floaters, and the back of a surface, are scattered in depth and have every colour.
+        tints = proxy.tints[points]
+        self.scatter = (
+            mean(3 * log_depths**2 + 50 * tints**2) - 3 * self.log_depths**2 - 50 * mean(tints) ** 2
+        )
+        self.log_angles = mean(proxy.log_sizes[points]) - self.log_depths
+        self.brightness = mean(proxy.brightness[points])
+        self.counts = picture.total(picture.light * proxy.counts[points]).ravel()
+        spill = picture.light * (picture.thickness / THICKEST - 1).clip(0, 20)  # into other pixels
+        self.spill = picture.total(spill).ravel()
+        # The mean of 1 / distance squared, which is large beside a wall.
+        self.nearness = float(((picture.weights + spill) * np.exp(-2 * log_depths)).sum()) / len(RAYS)
+
+    @property
+    def enclosed(self) -> bool:
+        return bool(self.coverage.mean() > 0.6)
+
+    def depths_along(self, directions: np.ndarray, default: float = math.inf) -> np.ndarray:
+        bands = ((directions[..., 2] + 1) * (BANDS / 2 - 1e-6)).astype(int)
+        sectors = np.floor(np.arctan2(directions[..., 1], directions[..., 0]) / math.tau * SECTORS + 1e-6)
+        pixels = bands * SECTORS + sectors.astype(int) % SECTORS
+        return np.where(self.coverage[pixels] > 0.3, np.exp(self.log_depths[pixels]), default)
+
+    def reaches(self, point: np.ndarray) -> bool:
+        """Whether nothing stands on the straight way to `point`, or just past it."""
+        way = point - self.eye
+        length = math.hypot(*way) + 1e-12
+        ahead = RAYS @ way > math.cos(math.radians(9)) * length
+        return not (ahead & (self.coverage > 0.5) & (self.log_depths < math.log(1.15 * length))).any()
+
+    def finest_angle(self) -> tuple[float, float]:
+        """The coverage of its fullest view, and the log angle of the splats in the finest full one."""
+        coverage, angles = np.array([self.coverage, self.coverage * self.log_angles], np.float32) @ _windows()
+        full = coverage >= 0.75 * coverage.max()
+        return coverage.max(), (angles / (coverage + 1e-9))[full].min()
+
+
+class Views:
+    """The pictures that can be taken from one place, each with its scores."""
+
+    def __init__(self, seen: Panorama, sharp_angle: float, windows: np.ndarray) -> None:
+        self.seen, covered = seen, seen.coverage
+        fine = covered / (1 + (np.exp(seen.log_angles) / sharp_angle) ** 2) / (1 + seen.scatter)
+        sky = 0.2 * (1 - covered) * (RAYS[:, 2] > 0.1)
+        pixels = [
+            covered, covered * fine + sky, covered * seen.log_depths, covered * np.exp(-2 * seen.log_depths),
+            fine, fine * seen.brightness, fine * seen.brightness**2, seen.counts, seen.spill,
+        ]  # fmt: skip
+        means = (np.array(pixels, np.float32) @ windows).astype(float) + 1e-9
+        self.coverage, sharpness, log_depths, nearness, weight, light, squares, count, spill = means
+        # Rounded, so that what follows from a depth is the same on every machine.
+        self.depths = np.exp(np.round(log_depths / self.coverage * 8) / 8)
+        crowding = np.maximum(nearness / self.coverage * self.depths**2 / 2, 1)
+        contrast = np.sqrt(np.maximum(squares / weight - (light / weight) ** 2, 0) + 1e-3)
+        self.quality = sharpness**2 * np.exp(-0.1 * spill) / np.sqrt(crowding)
+        self.quality /= 1 + seen.nearness * (CLEARANCE * self.depths) ** 2
+        # At eye height a third of the detail is above the horizon; from a roof, none of it is.
+        above = seen.counts[len(RAYS) // 2 :].sum() / (seen.counts.sum() + 1e-9)
+        self.interest = count**0.5 * contrast**0.6 * (0.1 + math.exp(-(((above - 0.36) / 0.28) ** 2)))
+
+
+class View:
+    """One picture from a place. Its fog is measured only if it matters, as that takes long."""
+
+    def __init__(self, survey: Survey, views: Views, index: int, forward: np.ndarray) -> None:
+        self._survey, self.seen, self.eye, self.forward = survey, views.seen, views.seen.eye, forward
+        self.depth, self.coverage = float(views.depths[index]), float(views.coverage[index])
+        self.quality, self._interest = float(views.quality[index]), float(views.interest[index])
+        self.fog: float | None = None
+
+    @property
+    def score(self) -> float:
+        return self.quality * self._interest
+
+    @property
+    def target(self) -> np.ndarray:
+        return self.eye + self.depth * self.forward
+
+    def fogged(self) -> "View":
+        """Measure the fog, and lower the quality by it."""
+        if self.fog is None:
+            axes = axes_along(self.forward, Z)
+            rays = np.c_[GRID, np.ones(len(GRID))] @ axes.T
+            depths = self.seen.depths_along(rays / np.linalg.norm(rays, axis=1, keepdims=True), self.depth)
+            self.fog = float(
+                self._survey.fog.opacity(
+                    self.eye, axes, GRID, 0.6 * np.minimum(depths, 2 * self.depth)
+                ).mean()
+            )
+            self.quality *= (1 - self.fog) ** 4
+        return self
+
+
+class Inside:
+    def __init__(self, survey: Survey, starts: int = STARTS) -> None:
+        self.survey = survey
+        panoramas = [Panorama(survey, eye) for eye in _starts(survey.points, starts)]
+        # What counts as sharp follows the scene, so that a coarser level of detail changes nothing.
+        coverage, angles = np.array([each.finest_angle() for each in panoramas]).T
+        self._sharp_angle = 1.8 * math.exp(np.quantile(angles[coverage >= 0.7 * coverage.max()], 0.2))
+        self.views = [self._best_from(each) for each in panoramas]
+
+    def _best_from(self, seen: Panorama) -> View:
+        views = Views(seen, self._sharp_angle, _windows())
+        views.interest *= WELCOME
+        index = int((views.quality * views.interest).argmax())
+        return View(self.survey, views, index, LOOKS[index])
+
+    def look(self, eye: np.ndarray | Panorama, forward: np.ndarray) -> View:
+        seen = eye if isinstance(eye, Panorama) else Panorama(self.survey, eye)
+        views = Views(seen, self._sharp_angle, _window(forward).astype(np.float32)[:, None])
+        return View(self.survey, views, 0, forward).fogged()
+
+    def improve(self, views: Iterable[View], step: float) -> None:
+        """Try a step along each axis from each view."""
+        for view in views:
+            axes = axes_along(view.forward * (1, 1, 0), Z).T * np.array([[1], [0.5], [1]])
+            for eye in view.eye + step * view.depth * np.vstack([axes, -axes]):
+                self.views.append(self._best_from(Panorama(self.survey, eye)))
+
+    def best(self, count: int, apart: float = 0.3) -> list[View]:
+        """The best views whose places are `apart` times their depth from each other."""
+        chosen: list[View] = []
+        waiting = list(self.views)
+        while waiting and len(chosen) < count:
+            view = max(waiting, key=lambda each: each.score)
+            if view.fog is None:
+                view.fogged()
+                continue
+            chosen.append(view)
+            waiting = [each for each in waiting if math.dist(each.eye, view.eye) > apart * view.depth]
+        return chosen
+
+    def search(self) -> View:
+        for count, step in ROUNDS:
+            self.improve(self.best(count), step)
+        return self.best(1)[0]
+
+    def choice(self, view: View, turning: bool) -> Choice:
+        spot = view.eye + 0.05 * view.depth * view.forward
+        pivot, sweep = self.turntable(view) if turning else (spot if view.seen.enclosed else view.target, 0.0)
+        eye, target, pivot = map(self.survey.to_world, (view.eye, view.target, pivot))
+        return Choice(eye, target, sweep, slopes=tuple(SLOPES), cropped=True, pivot=pivot)
+
+    def turntable(self, view: View) -> tuple[np.ndarray, float]:
+        """A pivot and a sweep: round the scene's middle, or about what is seen, or nearly on the spot."""
+        middle = np.array([0, 0, max(view.eye[2] + math.hypot(*view.eye[:2]) * view.forward[2], 0)])
+        centred = math.dist(middle, view.target) < 0.5 * view.depth
+        if centred and self._reach(view, middle, ORBIT_STEPS) == 180:
+            return middle, 360.0
+        best = view.target, SMALLEST_SWAY
+        for share in (1, 0.4, 0.05) if view.seen.enclosed else (1,):
+            pivot = view.eye + share * view.depth * view.forward
+            if (sweep := 2.0 * self._reach(view, pivot, SWAY_STEPS)) > best[1]:
+                best = pivot, sweep
+            if sweep >= GOOD_SWAY:
+                break
+        return best
+
+    def _reach(self, start: View, pivot: np.ndarray, steps: Iterable[int]) -> int:
+        """How many degrees the camera can go about `pivot`, both ways, with every frame good."""
+        latest, reached = {1: start, -1: start}, 0
+        for degrees in steps:
+            for side, before in latest.items():
+                arm = turn(Z, side * math.radians(degrees)) @ (start.eye - pivot)
+                view = self.look(pivot + arm, unit(-arm))
+                if view.quality < STILL_GOOD * start.quality or not before.seen.reaches(view.eye):
+                    return reached
+                latest[side] = view
+            reached = degrees
+        return reached
+
+
+def _starts(points: np.ndarray, count: int) -> np.ndarray:
+    """Places between pairs of splats, and a few that stand back from them all."""
+    pairs = points[np.arange(2 * count) * (len(points) // (2 * count) or 1) % len(points)].reshape(
+        2, count, 3
+    )
+    jolts = heading(np.arange(count) * 2.4, 0.3) * np.resize([0.05, 0.15, 0.4], count)[:, None]
+    rings = [radius * heading(np.arange(6) * math.tau / 6 + radius, 0.25) for radius in (1.3, 2.5)]
+    return np.vstack([pairs.mean(axis=0) + jolts, *rings])

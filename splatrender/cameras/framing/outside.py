@@ -1,0 +1,165 @@
+"""Look at a scene from all round it: whether it is an object, where its front is, and how high to stand."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from splatrender.cameras.framing.choice import Choice, heading
+from splatrender.cameras.framing.cloud import Cloud
+from splatrender.cameras.framing.proxy import Picture, Proxy
+from splatrender.cameras.framing.survey import Survey, Z
+from splatrender.model.pose import axes_along
+
+SIDE = 40  # pixels
+AZIMUTHS = 8
+ELEVATIONS = (15, 27, 40, 52)
+RELIEF_SWEEP = 16.0
+RELIEF_SLOPE = math.tan(math.radians(15))
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """The scene as it looks from far off in one direction."""
+
+    proxy: Proxy
+    radius: float
+    azimuth: float  # radians
+    elevation: float
+
+    @cached_property
+    def axes(self) -> np.ndarray:
+        return axes_along(heading(self.azimuth, -self.elevation), Z)
+
+    @cached_property
+    def picture(self) -> Picture:
+        return self.proxy.picture(self.axes, self.radius, SIDE)
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        return self.proxy.along(self.axes[:, 2]) / self.radius
+
+    @cached_property
+    def log_size(self) -> float:
+        return self.picture.overall(self.proxy.log_sizes)
+
+    @cached_property
+    def log_count(self) -> float:
+        """Of the splats that show."""
+        return math.log((self.picture.light * self.proxy.counts[self.picture.points]).sum() + 1e-9)
+
+    @cached_property
+    def _light(self) -> tuple[np.ndarray, float, float]:
+        """The picture in grey, and the logarithms of its mean and its standard deviation."""
+        grey, weights = self.picture.mean(self.proxy.brightness), self.picture.coverage**2 + 1e-12
+        mean = np.average(grey, weights=weights)
+        deviation = math.sqrt(np.average((grey - mean) ** 2, weights=weights))
+        return grey * self.picture.coverage, math.log(mean + 0.01), math.log(deviation + 0.01)
+
+    def pixels(self, offsets: np.ndarray) -> np.ndarray:
+        """The column or row at each of these offsets from the middle of the picture."""
+        return ((offsets / self.radius + 1) * (SIDE / 2)).astype(int).clip(0, SIDE - 1)
+
+    def frontness(self) -> float:
+        """The log odds that this is the front: detailed, lit, varied, symmetric, and open to the eye."""
+        grey, light, contrast = self._light
+        lopsided = math.log(abs(grey - grey[:, ::-1]).sum() / (grey.sum() + 1e-9) + 0.1)
+        return (
+            2.5 * self.log_count
+            + 5 * light
+            + 2.5 * contrast
+            - lopsided
+            + 4 * self.picture.overall(self.depths)
+        )
+
+    def detail(self) -> float:
+        return self.log_count + self._light[2]
+
+
+class Outside:
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._proxy = survey.proxy.around(np.zeros(3), 1.3 * survey.radius)
+        self._ring = [self._side(math.tau * i / AZIMUTHS, ELEVATIONS[0]) for i in range(AZIMUTHS)]
+
+    def _side(self, azimuth: float, elevation_degrees: float) -> Side:
+        return Side(self._proxy, self._survey.radius, azimuth, math.radians(elevation_degrees))
+
+    @cached_property
+    def _front(self) -> Side:
+        # Where the sides are alike, the file's own front wins, then its back, then its other axes.
+        habits = [0.8, 0, 0.3, 0, 0.5, 0, 0.3, 0]
+        return self._ring[np.argmax(np.add(habits, [side.frontness() for side in self._ring]))]
+
+    def coarseness(self) -> float:
+        """The size of the splats that its upper half shows, as a multiple of its usual size."""
+        sizes, counts = self._proxy.log_sizes[:8192], self._proxy.counts[:8192]
+        usual = np.average(np.maximum(sizes, math.log(self._survey.radius / 500)), weights=counts + 1e-9)
+        upper = [side.picture.mean(self._proxy.log_sizes)[: SIDE // 2] for side in self._ring]
+        weights = [side.picture.coverage[: SIDE // 2] + 1e-12 for side in self._ring]
+        return math.exp(np.average(upper, weights=weights) - usual)
+
+    def raggedness(self) -> float:
+        """The share of its upper half that is partly transparent. An object has a crisp outline."""
+        coverage = np.array([side.picture.coverage[: SIDE // 2] for side in self._ring])
+        return float(
+            np.count_nonzero((coverage > 0.1) & (coverage < 0.8)) / (np.count_nonzero(coverage > 0.1) + 1)
+        )
+
+    def hidden_share(self) -> float:
+        """The share of the splats that lie well behind the surface, from every side and from above."""
+        some = self._proxy[:2048]
+        hidden = np.ones(len(some), bool)
+        for side in [*self._ring, self._side(0, 90)]:
+            pixels = side.pixels(some.along(side.axes[:, 1])), side.pixels(some.along(side.axes[:, 0]))
+            hidden &= side.depths[: len(some)] > side.picture.mean(side.depths)[pixels] + 0.1
+            hidden &= side.picture.coverage[pixels] > 0.7
+        return float(some.counts[hidden].sum() / (some.counts.sum() + 1e-9))
+
+    def relief(self) -> Choice | None:
+        """An upright sheet with straight edges, such as one made from a photograph, fills the picture."""
+        widest = max(self._ring, key=lambda side: side.picture.coverage.sum()).azimuth
+        back, face = sorted((self._side(widest + half, 0) for half in (0, math.pi)), key=Side.detail)
+        local = self._survey.points @ face.axes
+        low, high = np.quantile(local, [0.03, 0.97], axis=0)
+        (left, top), (right, bottom) = face.pixels(np.array([low, high])[:, :2] + face.radius / SIDE)
+        if min(right - left, bottom - top) < SIDE / 4:
+            return None
+        coverage = face.picture.coverage[top:bottom, left:right]
+        thickness = -face.picture.mean(face.depths) - back.picture.mean(back.depths)[:, ::-1]
+        edges = min(coverage[[0, -1]].mean(), coverage[:, [0, -1]].mean())
+        if edges < 0.7 or np.median(thickness[top:bottom, left:right]) > 0.1:
+            return None
+        half = (high - low)[:2] / 2
+        distance = half[1] / RELIEF_SLOPE
+        target = face.axes @ np.r_[(low + high)[:2] / 2, np.median(local[:, 2])]
+        eye, to_world = target - distance * face.axes[:, 2], self._survey.to_world
+        return Choice(
+            to_world(eye), to_world(target), RELIEF_SWEEP, slopes=tuple(half / distance), cropped=True
+        )
+
+    def whole(self) -> Choice:
+        """From the front, and from as high as shows the most."""
+        heights = [self._front, *(self._side(self._front.azimuth, each) for each in ELEVATIONS[1:])]
+        # From above, a tall thing is foreshortened and hides its own face.
+        tallness = np.ptp(np.quantile(self._survey.points[:, 2], [0.005, 0.995])) / (2 * self._survey.radius)
+        best = max(heights, key=lambda side: side.log_count - (0.2 + 2 * min(tallness, 0.5)) * side.elevation)
+        body = self._without_surroundings()
+        eye = body.middle - body.spread * (self._survey.axes @ best.axes[:, 2])
+        return Choice(eye, body.middle, self._sweep(), body)
+
+    def _without_surroundings(self) -> Cloud:
+        """The scene, less any ground that thins out far from its middle on all sides."""
+        body, (x, y, _) = self._survey.subject.body, self._survey.points.T
+        reach = np.hypot(x, y)
+        far = reach > 1.2 * body.quantile(reach, 0.8) + 1e-9
+        sectors = np.bincount((np.arctan2(y, x)[far] / math.tau * 8 + 4).astype(int) % 8, minlength=8)
+        tail = body.quantile(reach, 0.99) > 1.9 * body.quantile(reach, 0.8)
+        return body[~far] if tail and np.count_nonzero(sectors > far.sum() / 40) >= 6 else body
+
+    def _sweep(self) -> float:
+        """All the way round, unless some side is far coarser than the front."""
+        coarse = [side for side in self._ring if side.log_size > self._front.log_size + math.log(3)]
+        turns = [abs(math.remainder(side.azimuth - self._front.azimuth, math.tau)) for side in coarse]
+        return float(min(round(math.degrees(min(turns))), 90)) if turns else 360.0

@@ -1,0 +1,174 @@
+"""A tiny renderer in NumPy, which tells what can be seen from a place and how fine it is.
+
+Points drawn from the Gaussians stand for the scene. Training makes small splats where its cameras looked and
+large ones where they did not, so a view of small splats is a view that was captured.
+
+A point's pixel is found with float32 arithmetic and square roots alone. Those round alike on every machine,
+unlike a GPU, BLAS or NumPy's float32 trigonometry.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from splatrender.cameras.framing.selection import Selection, uniform
+from splatrender.model.pose import rotated
+
+BANDS, SECTORS = 16, 48  # a panorama's rows and columns; all its pixels have the same solid angle
+THICKEST = 3.0  # the optical depth at which one point hides its pixel
+SPECK = 3e-6  # the share of a picture that the smallest splat covers, because of the low-pass filter
+HAZE = 0.08  # splats under this fraction of the scene's usual full opacity are left out
+FARTHEST = 1e6  # in units of the proxy
+LUMA_AND_TINT = np.array([[0.3, 0.6, 0.1], [0.5, -1, 0.5]])
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Which points show in each pixel, and how much."""
+
+    shape: tuple[int, int]
+    points: np.ndarray
+    pixels: np.ndarray
+    weights: np.ndarray
+    coverage: np.ndarray  # of each pixel, 0 to 1
+    depths: np.ndarray  # of every point of the proxy
+    light: np.ndarray  # for each of `points`, the share of it that is not hidden
+    thickness: np.ndarray  # and its optical depth; past THICKEST, it is larger than its pixel
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.pixels, values, self.coverage.size).reshape(self.shape)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """What each pixel shows of a value that every point of the proxy has."""
+        return self.total(self.weights * values[self.points]) / (self.coverage + 1e-12)
+
+    def overall(self, values: np.ndarray) -> float:
+        return float((self.weights * values[self.points]).sum() / (self.coverage.sum() + 1e-12))
+
+
+@dataclass(frozen=True, eq=False)
+class Proxy:
+    """Points in random order, in units of the scene's spread from its middle. All arrays are float32."""
+
+    positions: np.ndarray  # (3, N)
+    areas: np.ndarray  # the opaque area that each stands for
+    counts: np.ndarray  # the number of opaque splats that each stands for
+    log_sizes: np.ndarray  # of its splat's middle standard deviation
+    brightness: np.ndarray
+    tints: np.ndarray  # from green to magenta
+
+    def __len__(self) -> int:
+        return len(self.areas)
+
+    def __getitem__(self, some: np.ndarray | slice) -> "Proxy":
+        rows = np.arange(len(self))[some]
+        return Proxy(*(values.take(rows, axis=-1) for values in vars(self).values()))
+
+    def thinned(self, count: int) -> "Proxy":
+        some, gain = self[:count], max(len(self) / count, 1)
+        return replace(some, areas=some.areas * gain, counts=some.counts * gain)
+
+    def along(self, direction: np.ndarray) -> np.ndarray:
+        x, y, z = direction.round(9).astype(np.float32)
+        return x * self.positions[0] + y * self.positions[1] + z * self.positions[2]
+
+    def turned(self, axes: np.ndarray) -> "Proxy":
+        """The same points in the frame whose axes are these columns."""
+        return replace(self, positions=np.stack([self.along(axis) for axis in axes.T]))
+
+    def around(self, centre: np.ndarray, radius: float) -> "Proxy":
+        """The points within a ball, with its centre as the origin."""
+        x, y, z = positions = self.positions - centre.round(9).astype(np.float32)[:, None]
+        return replace(self, positions=positions)[x * x + y * y + z * z < np.float32(radius**2)]
+
+    def picture(self, axes: np.ndarray, radius: float, side: int) -> Picture:
+        """An orthographic view of the origin. `axes` has the camera's right, down and forward columns."""
+        scale = np.float32(side / (2 * radius))
+        x, y = (self.along(axis) * scale + np.float32(side / 2) for axis in axes.T[:2])
+        inside = (x >= 0) & (x < side) & (y >= 0) & (y < side)
+        pixels = (y * inside).astype(np.int32) * side + (x * inside).astype(np.int32)
+        depths = self.along(axes[:, 2])
+        thickness = self.areas * scale**2 + self.counts * np.float32(SPECK * side**2)
+        return _blend((side, side), pixels, depths - depths.min(initial=0), thickness * inside)
+
+    def panorama(self, eye: np.ndarray) -> Picture:
+        """The whole sphere, in rows from -Z to +Z and columns from +X toward +Y."""
+        x, y, z = self.positions - eye.round(9).astype(np.float32)[:, None]
+        squares = x * x + y * y + z * z + np.float32(1e-12)
+        distances = np.sqrt(squares)
+        bands = ((z / distances + 1) * np.float32(BANDS / 2 - 1e-3)).astype(np.int32)
+        pixels = bands * SECTORS + (_turns(x, y) * np.float32(SECTORS - 1e-3)).astype(np.int32)
+        thickness = (self.areas / squares + self.counts * np.float32(SPECK)) * np.float32(
+            BANDS * SECTORS / (4 * math.pi)
+        )
+        return _blend((BANDS, SECTORS), pixels, distances, thickness)
+
+
+def drawn_from(
+    moments: Sequence[Selection], count: int, middle: np.ndarray, spread: float, share: float
+) -> Proxy:
+    """About `count` points, in each moment as opaque as `share` of it. A larger splat gets more of them."""
+    parts = [_points(moment, count // len(moments), middle, spread) for moment in moments]
+    keys, positions, areas, counts, *rest = (
+        np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)
+    )
+    columns = (positions, areas * share, counts * share, *rest)
+    proxy = Proxy(*(column.astype(np.float32) for column in columns))
+    return proxy[np.argsort(keys + np.arange(len(keys)) * 2.0**-52)]
+
+
+def _points(splats: Selection, count: int, middle: np.ndarray, spread: float) -> tuple[np.ndarray, ...]:
+    a, b, c = np.minimum(splats.scales() / spread, FARTHEST).T
+    sizes = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c)) + 1e-7
+    opacities = splats.opacities()
+    opacities *= opacities >= HAZE * np.quantile(np.r_[0, opacities[:4096]], 0.9)
+    areas = math.pi * sizes * (np.maximum(np.maximum(a, b), c) + 1e-7) * opacities
+    chances = np.sqrt(areas)
+    first = chances[:4096]
+    chances = np.minimum(chances, 30 * np.median(first[first > 0]) if first.any() else 0)
+    chances *= count / (chances.sum() or 1)
+    copies = (chances + uniform(splats.seeds, 0)).astype(np.intp)
+    rows = np.repeat(np.arange(len(copies)), copies)
+    copy = np.arange(len(rows)) - (np.cumsum(copies) - copies)[rows]
+    drawn, scene = splats[rows], splats.scene
+    key, *noise = (uniform(drawn.seeds, 1 + 4 * copy + stream) for stream in range(4))
+    offsets = (np.stack(noise, axis=1) - 0.5) * math.sqrt(12) * drawn.scales()
+    positions = (drawn.means() + rotated(offsets, drawn.of(scene.rotations)) - middle) / spread
+    stands_for = len(scene) / max(len(copies), 1) / chances[rows]
+    return (
+        key,
+        positions.clip(-FARTHEST, FARTHEST).T,
+        areas[rows] * stands_for,
+        opacities[rows] * stands_for,
+        np.log(sizes[rows]),
+        *LUMA_AND_TINT @ drawn.of(scene.colours)[:, :3].clip(0, 1).T,
+    )
+
+
+def _turns(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The angle of (x, y) from 0 to 1, to a third of a degree, with a quadratic for the arctangent."""
+    across, along = abs(x), abs(y)
+    slope = (along - across) / (along + across + np.float32(1e-20))
+    short_of_y = np.float32(0.125) - slope * (np.float32(0.1685) - np.float32(0.0435) * abs(slope))
+    return np.float32(0.5) - np.copysign(np.float32(0.25) + np.copysign(short_of_y, x), y)
+
+
+def _blend(shape: tuple[int, int], pixels: np.ndarray, depths: np.ndarray, thickness: np.ndarray) -> Picture:
+    """Front to back in each pixel. A key holds the pixel, the depth and the point, so there are no ties."""
+    keys = pixels.astype(np.int64) << 51
+    keys |= depths.view(np.int32).astype(np.int64) << 20
+    keys |= np.arange(len(keys))
+    keys.sort()
+    points, pixels = keys & 0xFFFFF, keys >> 51
+    whole = thickness[points]
+    thickness = np.minimum(whole, np.float32(THICKEST))
+    totals = np.r_[0, np.cumsum(thickness, dtype=float)]
+    starts = totals[np.searchsorted(pixels, np.arange(math.prod(shape) + 1))]
+    before = totals[:-1] - starts[pixels]
+    seen = np.flatnonzero(before < 5)
+    light = np.exp(-before[seen].astype(np.float32))
+    weights = light * -np.expm1(-thickness[seen])
+    coverage = -np.expm1(-np.diff(starts)).reshape(shape)
+    return Picture(shape, points[seen], pixels[seen], weights, coverage, depths, light, whole[seen])
