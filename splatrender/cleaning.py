@@ -40,7 +40,7 @@ class Cleaning:
             raise UsageError(f"`sh_degree` is {self.sh_degree}; give 0, 1, 2 or 3")
 
     def keeps(self, scene: Scene) -> np.ndarray:
-        """For each splat, whether it stays."""
+        """For each splat, whether it stays. `clean` is not judged here, since it needs the whole scene."""
         kept = scene.opacities >= self.min_opacity
         if self.max_scale is not None:
             kept &= (scene.scales <= self.max_scale).all(axis=1)

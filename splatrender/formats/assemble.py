@@ -7,11 +7,12 @@ from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from math import ceil
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from splatrender.cleaning import Cleaning
+from splatrender.formats.floaters import floaters
 from splatrender.formats.reader import Rows, to_half
 from splatrender.model.scene import Motion, Scene
 
@@ -72,17 +73,23 @@ def assemble(parts: Sequence[Rows], cleaning: Cleaning) -> Scene:
     notes = list(dict.fromkeys(note for each in blanks for note in each.notes))
     rows = None
     if fates.any():
-        rows = np.flatnonzero(fates == _KEPT)
-        in_threads(lambda array: _compact(array, rows), arrays.values())
+        rows = _compact(arrays, fates == _KEPT)
         dropped = {why: np.count_nonzero(fates == fate) for fate, why in _DROPPED.items()}
         notes += [f"dropped {many:,} of {count:,} {why}" for why, many in dropped.items() if many]
-    return replace(
-        blank,
-        **{name: arrays.pop(name, None) for name in _STILL},  # type: ignore[arg-type]
-        motion=Motion(**arrays) if arrays else None,
-        rows=rows,
-        notes=tuple(notes),
-    )
+    if cleaning.clean:
+        stray = floaters(_scene(blank, arrays))
+        notes.append(
+            f"cleaning removed {np.count_nonzero(stray):,} of {len(stray):,} splats as floaters or haze"
+        )
+        kept = _compact(arrays, ~stray)
+        rows = kept if rows is None else rows[kept]
+    return replace(_scene(blank, arrays), rows=rows, notes=tuple(notes))
+
+
+def _scene(blank: Scene, arrays: Arrays) -> Scene:
+    still: dict[str, Any] = {name: arrays.get(name) for name in _STILL}
+    moving = {name: array for name, array in arrays.items() if name not in _STILL}
+    return replace(blank, **still, motion=Motion(**moving) if moving else None)
 
 
 def _arrays(scene: Scene) -> Arrays:
@@ -126,9 +133,15 @@ def _store(block: Arrays, into: Arrays, fates: np.ndarray) -> None:
             fates[~good.reshape(len(good), -1).all(axis=1)] = _UNSOUND
 
 
-def _compact(array: np.ndarray, rows: np.ndarray) -> None:
-    """Shrink `array` to its ascending `rows`, in place."""
-    for start in range(0, len(rows), BLOCK_ROWS):
-        some = rows[start : start + BLOCK_ROWS]
-        array[start : start + len(some)] = array.take(some, axis=0)
-    array.resize((len(rows), *array.shape[1:]), refcheck=False)
+def _compact(arrays: Arrays, kept: np.ndarray) -> np.ndarray:
+    """Shrink the arrays to the rows of a mask, in place, and return the numbers of those rows."""
+    rows = np.flatnonzero(kept)
+
+    def shrink(array: np.ndarray) -> None:
+        for start in range(0, len(rows), BLOCK_ROWS):
+            some = rows[start : start + BLOCK_ROWS]
+            array[start : start + len(some)] = array.take(some, axis=0)
+        array.resize((len(rows), *array.shape[1:]), refcheck=False)
+
+    in_threads(shrink, arrays.values())
+    return rows

@@ -28,6 +28,7 @@ SCENES = click.Argument(["scenes"], nargs=-1, required=True, metavar="SCENE...")
 
 cleaning = under("Cleaning")
 CLEANING = [
+    cleaning("--clean", bool, "Remove detached floaters and faint haze.", is_flag=True),
     cleaning("--crop-box", values.BOX, "Keep the splats between two corners."),
     cleaning("--crop-sphere", values.SPHERE, "Keep the splats within a sphere."),
     cleaning("--min-opacity", number("OPACITY", "0.1"), "Drop fainter splats.", default=0.0),
