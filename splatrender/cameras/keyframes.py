@@ -8,7 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from splatrender.cameras.keyframe_path import INSTANT, KeyframePath
+from splatrender.cameras.keyframe_path import KeyframePath
+from splatrender.cameras.keyframe_timing import INSTANT
 from splatrender.cameras.paths import LazySequence, extrapolated
 from splatrender.cameras.tracks import Track, frame_count
 from splatrender.errors import UsageError
