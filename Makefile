@@ -11,7 +11,7 @@ demo: adapter
 
 test: .venv/dev-installed adapter
 	@command -v ffprobe >/dev/null || .ci/install-packages ffmpeg  # the tests decode our videos with it
-	@command -v chromium >/dev/null || .ci/install-packages chromium  # they work the page of `view` with it
+	@command -v $${CHROMIUM:-chromium} >/dev/null || .ci/install-packages chromium  # they work the page of `view` with it
 	@.ci/install-tint
 	$(BIN)/python -m pytest
 
