@@ -1,6 +1,7 @@
 """Which views `eval` scores, and the photograph of each."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -80,6 +81,12 @@ def photographed_views(
     if not scored:
         raise SplatError(
             f"{folder}: there is no photograph of any chosen view, such as {missing[0]!r}; check `images`"
+        )
+    photo, uses = Counter(view.photo for view in scored).most_common(1)[0]
+    if uses > 1:  # Inria's cameras.json of a Blender scene names its training and test views alike
+        raise SplatError(
+            f"{file.title}: {uses} views have the same name, so it is unknown which one took {photo}; "
+            "give a file with one view for each photograph as `cameras`, such as transforms_test.json"
         )
     first = scored[0].shot.camera
     lens = f"{first.size[0]}x{first.size[1]}, with `near` {first.near:g}"

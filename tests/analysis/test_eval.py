@@ -92,6 +92,12 @@ def test_a_missing_photograph_is_named_and_a_wrong_one_refused(run, tmp_path):
     assert "v1.jpg: it is damaged" in run("demo --cameras . --images photos", 1)[1]
 
 
+def test_views_that_share_a_name_are_refused(run, tmp_path):
+    write(tmp_path / "cameras.json", [entry | {"img_name": "r_0"} for entry in inria(CAMERAS)])
+    photograph(tmp_path / "images/r_0.png", (96, 64))
+    assert "3 views have the same name" in run("demo --cameras .", 1)[1]
+
+
 def test_alpha_is_laid_over_the_background(run, tmp_path):
     away = splatrender.Camera.look_at((0, 0, -50), (0, 0, -99), size=(8, 6))
     colmap_text(tmp_path, [replace(away, name="a.png")])
