@@ -16,17 +16,15 @@ from splatrender.errors import UsageError
 from splatrender.model.camera import (
     DEFAULT_NEAR,
     DEFAULT_UP,
-    LARGEST,
     Camera,
     Size,
     Vector,
     centre,
-    check_distance,
     check_size,
     default_size,
     focal_lengths,
-    vector,
 )
+from splatrender.model.checks import LARGEST, check_distance, vector
 from splatrender.model.shot import Shot
 
 MAX_KEYS = 100_000

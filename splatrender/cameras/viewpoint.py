@@ -9,7 +9,8 @@ from splatrender.cameras.readers import read_cameras
 from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.cameras.readers.shot_file import AXIS_NAMES
 from splatrender.errors import UsageError
-from splatrender.model.camera import Size, Vector, check_distance, check_fov, check_size, vector
+from splatrender.model.camera import Size, Vector, check_fov, check_size
+from splatrender.model.checks import check_distance, vector
 from splatrender.settings import Projection
 
 

@@ -13,7 +13,8 @@ from splatrender.cameras.readers.camera_file import (
 from splatrender.errors import InfoNote, SplatError
 from splatrender.formats.fields import located
 from splatrender.formats.scene_file import SceneFile
-from splatrender.model.camera import LARGEST, Camera, centre, check_fov, default_size, focal_lengths
+from splatrender.model.camera import Camera, centre, check_fov, default_size, focal_lengths
+from splatrender.model.checks import LARGEST
 from splatrender.model.pose import turn
 from splatrender.model.shot import Shot
 

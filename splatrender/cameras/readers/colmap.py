@@ -20,7 +20,8 @@ from splatrender.cameras.readers.camera_file import (
 from splatrender.errors import SplatError
 from splatrender.formats.fields import located
 from splatrender.formats.scene_file import SceneFile
-from splatrender.model.camera import LARGEST, Camera, centre, check_size, focal_lengths
+from splatrender.model.camera import Camera, centre, check_size, focal_lengths
+from splatrender.model.checks import LARGEST
 from splatrender.model.pose import matrix_from_quaternion
 from splatrender.model.shot import Shot
 from splatrender.settings import Projection

@@ -13,7 +13,8 @@ from splatrender.errors import SplatError
 from splatrender.formats.fields import Fields, located
 from splatrender.formats.gltf_document import Gltf, trs_matrix
 from splatrender.formats.scene_file import SceneFile
-from splatrender.model.camera import DEFAULT_NEAR, LARGEST, Camera, centre, check_size, focal_lengths
+from splatrender.model.camera import DEFAULT_NEAR, Camera, centre, check_size, focal_lengths
+from splatrender.model.checks import LARGEST
 from splatrender.model.pose import unit
 from splatrender.model.shot import Shot
 

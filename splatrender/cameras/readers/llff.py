@@ -12,7 +12,8 @@ from splatrender.cameras.readers.camera_file import (
 from splatrender.errors import SplatError
 from splatrender.formats.fields import located
 from splatrender.formats.scene_file import SceneFile
-from splatrender.model.camera import LARGEST, Camera, centre
+from splatrender.model.camera import Camera, centre
+from splatrender.model.checks import LARGEST
 from splatrender.model.shot import Shot
 
 MAGIC = b"\x93NUMPY"
