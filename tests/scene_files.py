@@ -185,13 +185,13 @@ def streamed_sog():
     return files
 
 
-def ksplat(columns, level, sections=1):
-    """A 3DGS PLY's splats, once for each section: in buckets of 4, of which the last two are partial."""
+def ksplat(columns, level, sections=1, bucket=4):
+    """A 3DGS PLY's splats, once for each section: in buckets, of which the last two are partial."""
     means, count = stack(columns, "xyz"), len(columns["x"])
     rest = stack(columns, [name for name in columns if name.startswith("f_rest")] or ["x"])
     by_channel = rest.reshape(count, 3, -1) if rest.shape[1] > 1 else np.zeros((count, 3, 0))
     sh = np.hstack([by_channel[:, :, band].reshape(count, -1) for band in (slice(0, 3), slice(3, 8))])
-    lengths = [4] * ((count - 2) // 4) + [1, (count - 2) % 4 + 1]
+    lengths = [bucket] * ((count - 2) // bucket) + [1, (count - 2) % bucket + 1]
     centres = np.float32([[index, 0, -index] for index in range(len(lengths))]) / len(lengths)
     steps = np.round((means - centres.repeat(lengths, axis=0)) * 32767 / 2.5) + 32767
     shape = np.hstack([np.exp(stack(columns, numbered("scale", 3))), stack(columns, numbered("rot", 4))])
@@ -206,7 +206,7 @@ def ksplat(columns, level, sections=1):
     ]
     records = np.hstack([np.ascontiguousarray(array).view("u1") for array in arrays])
     buckets = np.uint32(lengths[-2:]).tobytes() + centres.tobytes() if level else b""
-    layout = (4, len(lengths), 5, 12, 0, len(lengths) - 2, 2) if level else (0,) * 7
+    layout = (bucket, len(lengths), 5, 12, 0, len(lengths) - 2, 2) if level else (0,) * 7
     section = struct.pack("<4IfH2xI4x2IH", count, count + 1, *layout, {0: 0, 9: 1, 24: 2}[sh.shape[1]])
     header = struct.pack("<2B2x4IH14x2f", 0, 1, *[sections] * 2, *[sections * count] * 2, level, -1, 2)
     body = buckets + records.tobytes() + bytes(records.shape[1])  # with room for one more
@@ -235,7 +235,13 @@ def gltf_attributes(columns):
 
 def gltf(*meshes, nodes=None, interleaved=False, space="srgb_rec709_display"):
     """The JSON and the buffer of a glTF. Each mesh is its attributes, or the bytes of an SPZ."""
-    document = {"asset": {"version": "2.0"}, "meshes": [], "accessors": [], "bufferViews": []}
+    document = {
+        "asset": {"version": "2.0"},
+        "extensionsUsed": [KHR],
+        "meshes": [],
+        "accessors": [],
+        "bufferViews": [],
+    }
     kinds = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "f4": 5126}
     buffer = bytearray()
 

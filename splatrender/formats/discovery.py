@@ -139,10 +139,10 @@ class _Listing:
         notes = (*(f"{self.where}: {note}" for note in notes), *inner.values())
         return self.beside(Found(tuple(scene.paths[0] for scene in scenes), (), notes), {*chosen, *told})
 
-    def beside(self, found: Found, told: Iterable[Path] = ()) -> Found:
+    def beside(self, found: Found, told: Iterable[Path] = (), advice: str = "") -> Found:
         """`found`, with all else here as passed over, and with a note that names it."""
         left, drawn = in_order(self.scenes.keys() - set(told)), set(found.paths)
-        note = f"{self.where}: left out, as no part of this scene: {_listed(left)}"
+        note = f"{self.where}: left out, as no part of this scene: {_listed(left)}{advice}"
         seen = [
             path for s in self.scenes.values() if isinstance(s, Found) for path in s.paths + s.passed_over
         ]
@@ -158,8 +158,9 @@ def _in_folder(folder: Path, nested: bool = False) -> Found:
         return Found((lcc[0],))
     if (tree := folder / "lod-meta.json").is_file():  # its subfolders are its chunks
         text = SceneFile(tree).text
-        return _Listing(folder, [each for each in files if os.fsencode(each.name) not in text]).beside(
-            Found((tree,))
+        unnamed = _Listing(folder, [each for each in files if os.fsencode(each.name) not in text])
+        return unnamed.beside(
+            Found((tree,)), advice='; a sky is drawn if lod-meta.json names it as "environment"'
         )
     entries = files if nested else entries
     if (nested or not sequence(files)) and (model := _model_in(folder)):

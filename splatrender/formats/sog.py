@@ -41,21 +41,22 @@ _BYTES = np.arange(256, dtype=np.uint8)
 Images = dict[tuple[str, int], np.ndarray]  # by their section, and their place in its list of files
 
 
-def read(file: SceneFile, options: Options) -> Rows:
+def read(file: SceneFile, options: Options, **stated: Any) -> Rows:
+    """`stated` holds the fields of the scene that a streamed SOG sets for all its chunks."""
     files = Bundle(file) if file.starts(b"PK") else Folder(file)
     meta = parse_json(files.meta)
     if not isinstance(meta, dict) or "means" not in meta:
         raise NotSplats("this JSON is not a scene or a stage; a camera file goes after `cameras`")
     try:
         with np.errstate(all="ignore"):
-            return _read(meta, files)
+            return _read(meta, files, stated)
     except KeyError as key:
         raise damaged(f"meta.json lacks {key}") from None
     except (TypeError, ValueError, IndexError, AttributeError, OverflowError):
         raise damaged("a value in meta.json is of the wrong kind or length") from None
 
 
-def _read(meta: dict[str, Any], files: Folder | Bundle) -> Rows:
+def _read(meta: dict[str, Any], files: Folder | Bundle, stated: dict[str, Any]) -> Rows:
     version = meta.get("version", 1)
     if version not in (1, 2, 3):
         raise Unreadable(
@@ -78,7 +79,8 @@ def _read(meta: dict[str, Any], files: Folder | Bundle) -> Rows:
     f_dc = _values(meta["sh0"], version, 4)
     colours = _per_channel(0.5 + SH_C0 * f_dc[:3])
     opacities = [sigmoid(f_dc[3]), fractions(_BYTES), np.minimum(1, (_BYTES / 204) ** 2)][int(version) - 1]
-    stated = read_comments(meta.get("comments", [])) | model_fields(meta.get("model"))
+    own = read_comments(meta.get("comments", [])) | model_fields(meta.get("model"))
+    stated = own | {"format": f"SOG v{int(version)}"} | stated
     palette = _Palette(meta["shN"], version, files) if has_sh else None
     if palette:
         images[_CENTROIDS] = palette.blank
@@ -106,7 +108,6 @@ def _read(meta: dict[str, Any], files: Folder | Bundle) -> Rows:
             opacities=opacities.take(rgba[3]),
             colours=colours(rgba),
             sh=sh,
-            format=f"SOG v{int(version)}",
             notes=tuple(notes),
             **stated,
         )

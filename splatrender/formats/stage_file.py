@@ -84,14 +84,6 @@ class StageSource:
     settings: dict[str, Any]  # the keyword arguments of `Stage`
     cleaning: Cleaning  # for the whole stage
 
-    @property
-    def paths(self) -> tuple[Path, ...]:
-        return (self.path,)
-
-    @property
-    def related(self) -> tuple[Path, ...]:
-        return tuple(path for entry in self.entries for path in entry.source.paths + entry.source.related)
-
     def load(self) -> Stage:
         sources = [self._cleaned_source(entry) for entry in self.entries]
         # A file that is used twice with the same options is one object, and so is uploaded once.

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -68,7 +67,7 @@ def _chunk(file: SceneFile, name: str, stated: dict[str, Any], runs: Runs | None
     """The `runs` of a chunk, or all of it."""
     chunk = file.neighbour(name)
     with located(name):
-        whole = sog.read(chunk, Options())
+        whole = sog.read(chunk, Options(), **stated)
         runs = _merged(runs or [(0, whole.count)], whole.count)
 
     @contextmanager
@@ -84,7 +83,7 @@ def _chunk(file: SceneFile, name: str, stated: dict[str, Any], runs: Runs | None
         if len(runs) > 1:
             picked = np.arange(rows.start, rows.stop)
             picked += (starts + lengths - ends)[ends.searchsorted(picked, "right")]
-        return replace(whole.decode(picked), **stated)
+        return whole.decode(picked)
 
     return Rows(int(ends[-1]), decode, unpacked)
 
