@@ -40,8 +40,8 @@ def merged(scene: Scene, count: int) -> Scene:
     middle = np.median(scene.means[rows[::16]], axis=0)
     offsets = (scene.means[rows] - middle).astype(np.float32)
     cells, sides = _grid(offsets, count)
-    # A splat that is wider than its cell counts for no more than the cell.
-    weights = scene.opacities[rows] * np.minimum(areas / sides**2, step) + 1e-12
+    covered = areas / sides**2  # in cells
+    weights = scene.opacities[rows] * np.minimum(covered, step) + 1e-12
     totals = np.bincount(cells, weights)
 
     def mean(values: np.ndarray) -> np.ndarray:
@@ -50,18 +50,20 @@ def merged(scene: Scene, count: int) -> Scene:
     centres, side = mean(offsets), mean(sides[:, None])
     spreads = np.hypot(1.7 * np.sqrt(mean((offsets - centres[cells]) ** 2)), 0.22 * side)
     thinnest = spreads.argmin(axis=1)  # it becomes the third axis, which the 2DGS kernel takes as the normal
-    return replace(
-        scene,
-        means=middle + centres,
-        scales=np.take_along_axis(spreads, (thinnest[:, None] + (1, 2, 3)) % 3, axis=1),
-        rotations=FACING[thinnest],
-        opacities=1 - np.exp(-2 * totals),
-        colours=mean(scene.colours[rows]),
-        sh=None,
-        rows=None,
-        features=None,
-        labels=None,
-    )
+    averages = {
+        "means": middle + centres,
+        "scales": np.take_along_axis(spreads, (thinnest[:, None] + (1, 2, 3)) % 3, axis=1),
+        "rotations": FACING[thinnest],
+        "opacities": 1 - np.exp(-2 * totals),
+        "colours": mean(scene.colours[rows]),
+    }
+    # The widest splats, such as those of a wall or the sky, also stay as they are.
+    widest = np.argpartition(covered, -count // 4)[-count // 4 :]
+    kept = rows[widest[covered[widest] > step]]
+    arrays: dict[str, Any] = {
+        name: np.concatenate([v, getattr(scene, name)[kept]]) for name, v in averages.items()
+    }
+    return replace(scene, **arrays, sh=None, rows=None, features=None, labels=None)
 
 
 def _grid(offsets: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
