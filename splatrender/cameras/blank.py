@@ -26,14 +26,12 @@ def why_blank(planner: Planner, shots: Sequence[Shot]) -> str:
     if any(subject.share_in_view(camera.unchecked_replace(near=1e-20)) for camera in cameras):
         return f"all that is in view is nearer than the near plane, {cameras[0].near:g}; lower `near`"
 
+    half_turn = np.diag([1, -1, -1])
     turned = [
-        each.unchecked_replace(world_from_camera=each.world_from_camera * np.array([1, -1, -1]))
-        for each in cameras
+        each.unchecked_replace(world_from_camera=each.world_from_camera @ half_turn) for each in cameras
     ]
-    cause = (
-        "the scene is behind the camera"
-        if any(map(subject.share_in_view, turned))
-        else "the scene is out of view"
+    cause = "the scene is " + (
+        "behind the camera" if any(map(subject.share_in_view, turned)) else "out of view"
     )
     if not file:
         return f"{cause}; check `eye` and `target`, or leave them out"

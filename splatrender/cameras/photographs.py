@@ -39,7 +39,7 @@ def _trainers_folders(training: "Training") -> list[str]:
     factor, name = training.values.get("data_factor"), training.values.get("images")
     if training.gsplat and isinstance(factor, int) and factor > 1:
         return [f"images_{factor}_png", f"images_{factor}"]  # gsplat reduces JPEGs again, into the first
-    return [name] if isinstance(name, str) and name else []
+    return [name] if isinstance(name, str) and name[:1] not in "/\\" else []
 
 
 def matches(file: "CameraFile", folder: Path) -> list[list[Path]]:

@@ -211,7 +211,9 @@ def test_a_panorama_through_tilted_views_is_level(views):
     assert np.allclose([shot.camera.world_from_camera[:, 1] for shot in plan.shots], (0, 0, -1))
 
 
-def test_a_view_of_a_file_can_be_zoomed(views):
+def test_a_view_of_a_file_can_be_zoomed_and_moved_around(views):
+    moved = plan_still(STATIC, views(view=1, azimuth=80)).shots[0].camera
+    assert moved.position == pytest.approx(ring([90])[0].position, abs=0.02)
     plain, zoomed = (plan_still(STATIC, views(view=1, zoom=zoom)).shots[0].camera for zoom in (None, 2))
     assert zoomed.focal == (2 * plain.focal[0], 2 * plain.focal[1])
 

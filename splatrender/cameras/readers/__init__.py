@@ -1,5 +1,6 @@
 """Tell camera files apart by their content, and hand each to its reader."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -73,7 +74,8 @@ def read_cameras(
 
 
 def camera_files_in(folder: Path) -> list[Path]:
-    return [folder / name for name in USUAL_NAMES if (folder / name).is_file()]
+    """Best first. A folder that may not be read has none."""
+    return [folder / name for name in USUAL_NAMES if os.path.isfile(folder / name)]  # noqa: PTH113
 
 
 def _read(source: SceneFile, rotation_order: str | None) -> CameraFile:

@@ -118,6 +118,7 @@ def _photos(frames: list[Fields], path: Path) -> tuple[Path, list[str]]:
     common = posixpath.commonprefix([posixpath.dirname(photo) + "/" for photo in photos]).rpartition("/")[0]
     names = ["" if photo == "." else photo.removeprefix(f"{common}/") for photo in photos]
     # The path may be relative to where its writer ran, or come from another machine.
+    common = common.lstrip("/") if common.startswith("//") else common  # never contact a network share
     parts = PurePosixPath(common).parts[-32:]
     here = path.absolute().parent
     places = [here.joinpath(*parts[start:]) for start in range(len(parts))] or [here]
