@@ -3,15 +3,14 @@
 
 #include counting
 
-@group(0) @binding(2) var<uniform> span: Span;
-@group(0) @binding(3) var<storage> visible: array<u32>;
-@group(0) @binding(4) var<storage> order: array<u32>;
-@group(0) @binding(5) var<storage> boxes: array<u32>;
+@group(0) @binding(2) var<storage> slabs: array<Slab>;
+@group(0) @binding(3) var<storage> order: array<u32>;
+@group(0) @binding(4) var<storage> boxes: array<u32>;
+@group(0) @binding(5) var<storage, read_write> sorted_boxes: array<u32>;
 @group(0) @binding(6) var<storage, read_write> table: array<u32>;
 @group(0) @binding(7) var<storage> starts: array<u32>;
-@group(0) @binding(8) var<uniform> room: Room;
-@group(0) @binding(9) var<storage, read_write> lists: array<u32>;
-@group(0) @binding(10) var<storage, read_write> total_area: atomic<u32>;  // of all views' boxes, in cells
+@group(0) @binding(8) var<storage, read_write> lists: array<u32>;
+@group(0) @binding(9) var<storage, read_write> total_area: atomic<u32>;  // of all views' boxes, in cells
 
 const LANES = 256u;
 const LINES = MAX_CELLS_ACROSS;
@@ -24,13 +23,12 @@ var<workgroup> cursors: array<atomic<u32>, LINES * LINES>;
 // A bit for each lane whose splat covers the column or row.
 var<workgroup> columns: array<array<atomic<u32>, LINES>, WORDS>;
 var<workgroup> rows: array<array<atomic<u32>, LINES>, WORDS>;
-var<workgroup> held: array<vec2u, LANES>;  // each lane's row and box
+var<workgroup> held: array<vec2u, LANES>;  // each lane's slot and box
 var<workgroup> entries_until: array<u32, LANES>;
 
 // The first and past-the-last places in the sorted order that fall to a workgroup.
 fn block_of(group: vec3u, groups: vec3u) -> vec2u {
-    let end = clamp(visible[group.y], span.first, span.first + span.count);
-    return span.first + share_of(end - span.first, group.x, groups.x, LANES);
+    return share_of(slabs[view_of(group.y)].visible, group.x, groups.x, LANES);
 }
 
 fn mark_corner(cell: vec2u, change: i32) {
@@ -46,7 +44,7 @@ fn count_entries(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) lane: u32,
 ) {
-    let base = group.y * batch.splats;
+    let base = group.y * batch.slots;
     let cells = batch.cells.x * batch.cells.y;
     for (var cell = lane; cell < cells; cell += LANES) {
         atomicStore(&corners[cell], 0u);
@@ -57,7 +55,9 @@ fn count_entries(
     let block = block_of(group, groups);
     var area = 0u;
     for (var place = block.x + lane; place < block.y; place += LANES) {
-        let box = unpack4xU8(boxes[base + order[base + place]]);
+        let packed_box = boxes[base + order[base + place]];
+        sorted_boxes[base + place] = packed_box;
+        let box = unpack4xU8(packed_box);
         let first = box.xy / BOX_STEPS;
         let after = box.zw / BOX_STEPS + 1u;
         mark_corner(first, 1);
@@ -138,26 +138,27 @@ fn write_entries(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) lane: u32,
 ) {
-    let view = group.y;
-    let base = view * batch.splats;
+    let view = view_of(group.y);
+    let base = view * batch.slots;
     let cells = batch.cells.x * batch.cells.y;
     let block = block_of(group, groups);
-    if block.x >= block.y || starts[view * (cells + 1u) + cells] > room.entries {
+    if block.x >= block.y || slabs[view].entries > batch.entries {
         return;
     }
     for (var cell = lane; cell < cells; cell += LANES) {
         let before = starts[view * (cells + 1u) + cell] + table[table_index(group, groups, cell, cells)];
-        atomicStore(&cursors[cell], (view * room.entries + before) * MAX_ROUNDS);
+        atomicStore(&cursors[cell], (view * batch.entries + before) * MAX_ROUNDS);
     }
 
     var round = 1u;
     for (var first = block.x; first < block.y; first += LANES) {
-        let row = order[base + min(first + lane, block.y - 1u)];
-        let packed_box = boxes[base + row];
+        let place = base + min(first + lane, block.y - 1u);
+        let slot = base + order[place];
+        let packed_box = sorted_boxes[place];
         let box = unpack4xU8(packed_box) / BOX_STEPS;
         let size = select(vec2(0u), box.zw + 1u - box.xy, first + lane < block.y);
         workgroupBarrier();
-        held[lane] = vec2(row, packed_box);
+        held[lane] = vec2(slot, packed_box);
         entries_until[lane] = size.x * size.y;
         for (var line = 0u; line < LINES; line += 32u) {
             atomicStore(&columns[lane / 32u][line + lane % 32u], 0u);

@@ -1,17 +1,38 @@
 // What every stage shares.
-// The structs without a definition here come from gpu/layouts.py, and the constants from each stage's module.
+// The structs without a definition here come from render/layouts.py, and the constants from the stages' modules.
 
 @group(0) @binding(0) var<uniform> batch: Batch;
 @group(0) @binding(1) var<uniform> views: array<View, MAX_VIEWS>;
 
 const PI = 3.14159265358979;
+const LOG2_E = 1.44269504088896;
 const MAX_ALPHA = 0.99;  // the trainers' cap, which keeps some light passing every splat
 const LOG2_MIN_ALPHA = -7.99435343685886;  // of 1/255, below which the trainers skip a splat
-const CULLED = 0x7f800000u;  // the bits of an infinite depth
+const CULLED = 0xffffffffu;  // the sort key of a splat that is not drawn
 const BOX_STEPS = 4u;  // a box is measured in quarters of a cell, so that 64 cells fit a byte
 
-// The canvas holds, for each pixel of each layer, three blended channels and the transmittance.
+// Where a batch is always one view, this is a constant, and a CPU loads the view once for all its lanes.
+fn view_of(index: u32) -> u32 {
+    return index % MAX_VIEWS;
+}
+
+// Metal compiles with fast math, under which a comparison need not fail on NaN. The bits still tell.
+fn is_finite(value: f32) -> bool {
+    return (bitcast<u32>(value) & 0x7fffffffu) < 0x7f800000u;
+}
+
+// The canvas holds, for each pixel of each layer, three blended values and the transmittance.
 // That is a pixel's whole state, so blending can stop and resume.
 fn canvas_index(view: u32, layer: u32, pixel: vec2u) -> u32 {
-    return ((view * batch.layers + layer) * batch.canvas.y + pixel.y) * batch.canvas.x + pixel.x;
+    return ((view * LAYERS + layer) * batch.canvas.y + pixel.y) * batch.canvas.x + pixel.x;
+}
+
+// A pixel's place in a buffer of one element a pixel. Those are padded as the canvas is.
+fn pixel_index(frame: u32, pixel: vec2u) -> u32 {
+    return (frame * batch.canvas.y + pixel.y) * batch.canvas.x + pixel.x;
+}
+
+fn tile_index(view: u32, tile: vec2u) -> u32 {
+    let tiles = batch.canvas / TILE_SIDE;
+    return (view * tiles.y + tile.y) * tiles.x + tile.x;
 }

@@ -22,3 +22,32 @@ fn rank_in(bits: u32, word: u32, lane: u32) -> vec2u {
     let earlier = select(0u, (1u << (lane % 32u)) - 1u, word == lane / 32u);
     return vec2(countOneBits(select(bits & earlier, bits, word < lane / 32u)), countOneBits(bits));
 }
+
+var<workgroup> lane_sums: array<u32, 256>;
+var<workgroup> group_sums: array<u32, 16>;
+
+// A total too large for any buffer must not wrap round to one that seems to fit.
+fn saturating_add(a: u32, b: u32) -> u32 {
+    return min(a + b, 0x7fffffffu);
+}
+
+// The sum of the earlier lanes' values. All 256 lanes of a workgroup call it together.
+fn sum_before(lane: u32, value: u32) -> u32 {
+    lane_sums[lane % 16u * 16u + lane / 16u] = value;
+    workgroupBarrier();
+    if lane < 16u {
+        var sum = 0u;
+        for (var member = 0u; member < 16u; member++) {
+            let next = lane_sums[member * 16u + lane];
+            lane_sums[member * 16u + lane] = sum;
+            sum = saturating_add(sum, next);
+        }
+        group_sums[lane] = sum;
+    }
+    workgroupBarrier();
+    var before = lane_sums[lane % 16u * 16u + lane / 16u];
+    for (var group = 0u; group < lane / 16u; group++) {
+        before = saturating_add(before, group_sums[group]);
+    }
+    return before;
+}

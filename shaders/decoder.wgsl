@@ -1,11 +1,12 @@
-// The small network that turns the nine blended channels of Spacetime Gaussians (Full) into a colour.
+// The small network that turns the nine blended values of Spacetime Gaussians (Full) into a colour.
 
 #include lenses
 
 @group(0) @binding(10) var<uniform> network: array<Neuron, 6>;
 
 fn decoded(base: vec3f, steady: vec3f, timed: vec3f, pixel: vec2f, view: u32) -> vec3f {
-    let ray = views[view].world_from_camera * ray_through(pixel, view);
+    let direction = select(normalize(ray_through(pixel, view)), vec3(0.0, 0.0, 1.0), LENS == ORTHOGRAPHIC);
+    let ray = views[view].world_from_camera * direction;
     var colour = base;
     for (var index = 0u; index < 6u; index++) {
         let neuron = network[index];

@@ -1,7 +1,7 @@
 // The part of a splat's colour that depends on where it is seen from.
 
 // Each splat's float16 coefficients from degree 1 on, RGB by RGB, padded to whole vectors.
-@group(0) @binding(10) var<storage> harmonics: array<array<vec4u, SH_VECTORS>>;
+@group(0) @binding(30) var<storage> harmonics: array<array<vec4u, SH_VECTORS>>;
 
 fn halves(bits: vec2u) -> vec4f {
     return vec4(unpack2x16float(bits.x), unpack2x16float(bits.y));

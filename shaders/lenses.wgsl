@@ -1,7 +1,7 @@
 // From a point in camera space (right, down, forward) to a pixel, and back.
 
-const JACOBIAN_MARGIN = 0.15;  // of the image, on each side: gsplat's clamp, and Inria's for a centred lens
 const MAX_FISHEYE_ANGLE = 3.0;  // straight behind, one point spreads into a whole circle
+const NEWTON_STEPS = 8u;
 
 struct Projected {
     point: vec2f,  // from the principal point, before the focal length is applied
@@ -14,7 +14,7 @@ fn surrounds() -> bool {
 
 // What orders splats and meets the near plane.
 fn depth_of(p: vec3f) -> f32 {
-    return select(p.z, length(p), surrounds());
+    return select(p.z, sqrt(fma(p.x, p.x, fma(p.y, p.y, p.z * p.z))), surrounds());
 }
 
 fn in_field(p: vec3f) -> bool {
@@ -45,22 +45,38 @@ fn distortion(slope: vec2f, view: u32) -> mat3x2f {
     );
 }
 
+// The polynomial folds back far outside the image, so from there on it continues in a straight line.
+fn continued_distortion(slope: vec2f, view: u32) -> mat3x2f {
+    let held = slope * min(1.0, views[view].distortion_limit / max(length(slope), 1e-20));
+    let bent = distortion(held, view);
+    return mat3x2(bent[0], bent[1], bent * vec3(slope - held, 1.0));
+}
+
+// Far off the axis the Jacobian would smear a splat across the view, so it is taken near the image's edge.
 fn perspective(p: vec3f, view: u32) -> Projected {
     let slope = p.xy / p.z;
-    if DISTORTED {
-        // The polynomial folds back far outside the image, so from there on it continues in a straight line.
-        let held = slope * min(1.0, views[view].distortion_limit / max(length(slope), 1e-20));
-        let bent = distortion(held, view);
-        let local = mat2x2(bent[0], bent[1]);
-        return Projected(bent[2] + local * (slope - held), local * slope_jacobian(held, p.z));
+    let low = views[view].jacobian_bounds.xy;
+    let high = views[view].jacobian_bounds.zw;
+    if !DISTORTED {
+        return Projected(slope, slope_jacobian(clamp(slope, low, high), p.z));
     }
-    let low = (-JACOBIAN_MARGIN * batch.image - views[view].principal) / views[view].focal;
-    let high = ((1.0 + JACOBIAN_MARGIN) * batch.image - views[view].principal) / views[view].focal;
-    return Projected(slope, slope_jacobian(clamp(slope, low, high), p.z));
+    let point = continued_distortion(slope, view)[2];
+    let bounded = clamp(point, low, high);
+    let held = slope * select(bounded / point, vec2(1.0), (bounded == point) | (point == vec2(0.0)));
+    let local = continued_distortion(held, view);
+    return Projected(point, mat2x2(local[0], local[1]) * slope_jacobian(held, p.z));
 }
 
 fn slope_jacobian(slope: vec2f, z: f32) -> mat3x2f {
     return mat3x2(vec2(1.0, 0.0), vec2(0.0, 1.0), -slope) * (1.0 / z);
+}
+
+// A fisheye's radius at `angle` from its axis, and that radius's derivative.
+fn bent_angle(angle: f32, view: u32) -> vec2f {
+    let held = min(angle, views[view].distortion_limit);
+    let gain = polynomial(views[view].radial, held * held);
+    let rate = gain.x + 2.0 * held * held * gain.y;
+    return vec2(held * gain.x + (angle - held) * max(rate, 1.0), select(rate, max(rate, 1.0), angle > held));
 }
 
 fn fisheye(p: vec3f, view: u32) -> Projected {
@@ -69,15 +85,12 @@ fn fisheye(p: vec3f, view: u32) -> Projected {
         return Projected(p.xy / p.z, slope_jacobian(p.xy / p.z, p.z));
     }
     let angle = atan2(off_axis, p.z);
-    let held = min(angle, views[view].distortion_limit);
-    let gain = polynomial(views[view].radial, held * held);
-    let rate = gain.x + 2.0 * held * held * gain.y;
-    let bent = held * gain.x + (angle - held) * max(rate, 1.0);
+    let bent = bent_angle(angle, view);
     let outward = p.xy / off_axis;
     let around = vec2(-outward.y, outward.x);
-    let opening = vec3(outward * p.z, -off_axis) * rate / dot(p, p);
-    let turning = vec3(around, 0.0) * bent / off_axis;
-    return Projected(outward * bent, mat2x2(outward, around) * transpose(mat2x3(opening, turning)));
+    let opening = vec3(outward * p.z, -off_axis) * bent.y / dot(p, p);
+    let turning = vec3(around, 0.0) * bent.x / off_axis;
+    return Projected(outward * bent.x, mat2x2(outward, around) * transpose(mat2x3(opening, turning)));
 }
 
 // East and south on the sphere at `p`.
@@ -87,7 +100,7 @@ fn tangents(p: vec3f) -> mat2x3f {
     return mat2x3(east, cross(normalize(p), east));
 }
 
-// The Jacobian is onto the plane that touches the sphere, not onto the image: see `tangent_offset`.
+// The Jacobian is onto the plane that touches the sphere, not onto the image.
 fn equirectangular(p: vec3f) -> Projected {
     let level = length(p.xz);
     let point = vec2(select(0.0, atan2(p.x, p.z), level > 0.0), atan2(p.y, level));
@@ -112,14 +125,38 @@ fn defocused(p: vec3f, view: u32) -> vec3f {
     return p + vec3(shift, 0.0);
 }
 
-// The unit ray through a pixel, in camera space, without distortion.
+fn undistorted_slope(point: vec2f, view: u32) -> vec2f {
+    var slope = point;
+    for (var step = 0u; DISTORTED && step < NEWTON_STEPS; step++) {
+        let bent = continued_distortion(slope, view);
+        let miss = bent[2] - point;
+        let local = mat2x2(bent[0], bent[1]);
+        slope -= vec2(determinant(mat2x2(miss, local[1])), determinant(mat2x2(local[0], miss))) / determinant(local);
+    }
+    return slope;
+}
+
+fn undistorted_angle(radius: f32, view: u32) -> f32 {
+    var angle = radius;
+    for (var step = 0u; DISTORTED && step < NEWTON_STEPS; step++) {
+        let bent = bent_angle(angle, view);
+        angle -= (bent.x - radius) / bent.y;
+    }
+    return angle;
+}
+
+// The ray through a pixel, in camera space: a unit vector for a lens that surrounds, and else (x, y, 1).
+// An orthographic lens gives the point (x, y) from which its ray runs along z.
 fn ray_through(pixel: vec2f, view: u32) -> vec3f {
     let point = (pixel - views[view].principal) / views[view].focal;
-    let angle = max(length(point), 1e-20);
     switch LENS {
-        case ORTHOGRAPHIC: { return vec3(0.0, 0.0, 1.0); }
-        case FISHEYE: { return vec3(point / angle * sin(angle), cos(angle)); }
-        case EQUIRECTANGULAR: { return vec3(sin(point.x), tan(point.y), cos(point.x)) * cos(point.y); }
-        default: { return normalize(vec3(point, 1.0)); }
+        case ORTHOGRAPHIC: { return vec3(point, 1.0); }
+        case FISHEYE: {
+            let radius = max(length(point), 1e-10);
+            let angle = min(undistorted_angle(radius, view), PI);
+            return vec3(point / radius * sin(angle), cos(angle));
+        }
+        case EQUIRECTANGULAR: { return vec3(sin(point.x) * cos(point.y), sin(point.y), cos(point.x) * cos(point.y)); }
+        default: { return vec3(undistorted_slope(point, view), 1.0); }
     }
 }

@@ -1,75 +1,110 @@
-// The pixels of one lane, in squares of two by two with a vector component each, blended front to back.
+// The pixels of one lane, PATCH_ROWS runs of four, blended front to back.
 //
-// Squares and layers are spelled out, not looped over: lavapipe does not always unroll such loops, and
-// would count their turns against its limit.
+// Rows and layers are spelled out, not looped over: lavapipe does not always unroll such loops, and would
+// count their turns against its limit.
 
-#include splat
+#include records
 
-const SQUARES = PATCH_SIDE * PATCH_SIDE / 4u;  // 1 or 4
 const OPAQUE = 1e-4;  // the trainers stop at this transmittance too
 
-var<private> sums: array<array<mat3x4f, LAYERS>, SQUARES>;
-var<private> transmittances: array<vec4f, SQUARES>;
+var<private> runs: array<Run, PATCH_ROWS>;
+var<private> limits: array<vec4f, PATCH_ROWS>;
+var<private> sums: array<array<mat3x4f, LAYERS>, PATCH_ROWS>;
+var<private> transmittances: array<vec4f, PATCH_ROWS>;
 
-// Where one of four stands in a square.
-fn place_in_square(index: u32) -> vec2u {
-    return vec2(index % 2u, index / 2u);
+// A round's splats. Each array is of whole vectors, since every lane may read another splat.
+var<workgroup> shapes: array<vec4f, ROUND>;
+var<workgroup> spots: array<vec4u, ROUND>;
+var<workgroup> depths: array<f32, select(1u, ROUND, LAYERS > 1u || LAYER_SOURCES != COLOUR || HOLDOUT)>;
+var<workgroup> details: array<array<vec4f, select(1u, ROUND, RAYS)>, 3>;
+var<workgroup> stored: array<vec4f, max(ROUND * STORED_LAYERS, 1u)>;
+
+fn fetch(index: u32, slot: u32) -> Record {
+    let record = load_record(slot);
+    shapes[index] = vec4(record.shape, record.log2_opacity);
+    spots[index] = vec4(bitcast<vec2u>(record.centre), record.colour);
+    if LAYERS > 1u || LAYER_SOURCES != COLOUR || HOLDOUT {
+        depths[index] = record.depth;
+    }
+    if RAYS {
+        details[0][index] = record.detail[0];
+        details[1][index] = record.detail[1];
+        details[2][index] = record.detail[2];
+    }
+    for (var layer = 0u; layer != STORED_LAYERS; layer++) {
+        stored[layer * ROUND + index] = values[slot * STORED_LAYERS + layer];
+    }
+    return record;
 }
 
-fn pixel_of(square: u32, component: u32) -> vec2u {
-    return 2u * place_in_square(square) + place_in_square(component);
+// The compiler drops the loads of whatever a kernel and its layers do not use.
+fn fetched(index: u32) -> Record {
+    let shape = shapes[index];
+    let spot = spots[index];
+    let detail = mat3x4(details[0][index], details[1][index], details[2][index]);
+    return Record(shape.xyz, shape.w, bitcast<vec2f>(spot.xy), spot.zw, depths[index], detail);
 }
 
-fn add_to_layer(square: u32, layer: u32, weights: vec4f, splat: Record) {
-    if layer < LAYERS {
-        let channels = unpack_channels(splat.layers[layer], layer);
-        let sum = sums[square][layer];
-        sums[square][layer] = mat3x4(
-            fma(weights, channels.rrrr, sum[0]),
-            fma(weights, channels.gggg, sum[1]),
-            fma(weights, channels.bbbb, sum[2]),
-        );
+fn add_to_layer(row: u32, layer: u32, weights: vec4f, record: Record, index: u32) {
+    if layer >= LAYERS {
+        return;
+    }
+    let sum = &sums[row][layer];
+    if source_of(layer) == MEDIAN_DEPTH {
+        let before = transmittances[row];
+        let crosses = (before > vec4(0.5)) & (before - weights <= vec4(0.5));
+        (*sum)[0] = select((*sum)[0], vec4(record.depth), crosses);
+        return;
+    }
+    var added = own_values(record, layer);
+    if is_stored(layer) {
+        added = stored[stored_index(layer) * ROUND + index].xyz;
+    }
+    (*sum)[0] = fma(weights, added.xxxx, (*sum)[0]);
+    if source_of(layer) != DEPTH {
+        (*sum)[1] = fma(weights, added.yyyy, (*sum)[1]);
+        (*sum)[2] = fma(weights, added.zzzz, (*sum)[2]);
     }
 }
 
-fn blend_square(square: u32, splat: Record, first_pixel: vec2f, view: u32) {
-    let weights = transmittances[square] * vec4(
-        alpha_at(splat, first_pixel + vec2f(pixel_of(square, 0u)), view),
-        alpha_at(splat, first_pixel + vec2f(pixel_of(square, 1u)), view),
-        alpha_at(splat, first_pixel + vec2f(pixel_of(square, 2u)), view),
-        alpha_at(splat, first_pixel + vec2f(pixel_of(square, 3u)), view),
-    );
-    transmittances[square] -= weights;
-    add_to_layer(square, 0u, weights, splat);
-    add_to_layer(square, 1u, weights, splat);
-    add_to_layer(square, 2u, weights, splat);
-    add_to_layer(square, 3u, weights, splat);
+fn blend_row(row: u32, record: Record, index: u32, view: u32) {
+    if row >= PATCH_ROWS {
+        return;
+    }
+    let weights = transmittances[row] * held_out(kernel_alphas(record, runs[row], view), record, limits[row]);
+    const_assert MAX_LAYERS == 6u;
+    add_to_layer(row, 0u, weights, record, index);
+    add_to_layer(row, 1u, weights, record, index);
+    add_to_layer(row, 2u, weights, record, index);
+    add_to_layer(row, 3u, weights, record, index);
+    add_to_layer(row, 4u, weights, record, index);
+    add_to_layer(row, 5u, weights, record, index);
+    transmittances[row] -= weights;
 }
 
-fn blend(splat: Record, first_pixel: vec2f, view: u32) {
-    blend_square(0u, splat, first_pixel, view);
-    if SQUARES > 1u {
-        blend_square(1u, splat, first_pixel, view);
-        blend_square(2u, splat, first_pixel, view);
-        blend_square(3u, splat, first_pixel, view);
-    }
+fn blend(index: u32, view: u32) {
+    let record = fetched(index);
+    blend_row(0u, record, index, view);
+    blend_row(1u, record, index, view);
+    blend_row(2u, record, index, view);
+    blend_row(3u, record, index, view);
 }
 
 fn is_opaque() -> bool {
-    let upper = max(transmittances[0], transmittances[1u % SQUARES]);
-    let lower = max(transmittances[2u % SQUARES], transmittances[3u % SQUARES]);
+    let upper = max(transmittances[0], transmittances[1u % PATCH_ROWS]);
+    let lower = max(transmittances[2u % PATCH_ROWS], transmittances[3u % PATCH_ROWS]);
     let clearest = max(upper, lower);
     return max(max(clearest.x, clearest.y), max(clearest.z, clearest.w)) < OPAQUE;
 }
 
-// A square's four pixels as the canvas holds them, and back.
-fn states_of(square: u32, layer: u32) -> mat4x4f {
-    let sum = sums[square][layer];
-    return transpose(mat4x4(sum[0], sum[1], sum[2], transmittances[square]));
+// A run's four pixels as the canvas holds them, and back.
+fn states_of(row: u32, layer: u32) -> mat4x4f {
+    let sum = sums[row][layer];
+    return transpose(mat4x4(sum[0], sum[1], sum[2], transmittances[row]));
 }
 
-fn set_states(square: u32, layer: u32, states: mat4x4f) {
-    let rows = transpose(states);
-    sums[square][layer] = mat3x4(rows[0], rows[1], rows[2]);
-    transmittances[square] = rows[3];
+fn set_states(row: u32, layer: u32, states: mat4x4f) {
+    let columns = transpose(states);
+    sums[row][layer] = mat3x4(columns[0], columns[1], columns[2]);
+    transmittances[row] = columns[3];
 }

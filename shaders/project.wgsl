@@ -1,149 +1,148 @@
-// Evaluate each splat at the view's time, and project it to a record, a depth and a box.
+// Turn each survivor of cull.wgsl into a record, a sort key and a box, in the order of their rows.
 
-#include splat
-#include lenses
+#include counting
+#include kernel
 #include harmonics
+#include layers
+#include occlusion
+#include placement
 
-@group(0) @binding(2) var<uniform> span: Span;
-@group(0) @binding(3) var<storage> splats: array<StoredSplat>;
-@group(0) @binding(4) var<storage> motions: array<Motion>;
-@group(0) @binding(5) var<storage> features: array<Features>;
-@group(0) @binding(6) var<storage, read_write> records: array<array<vec4u, LAYERS / 2u + 2u>>;
-@group(0) @binding(7) var<storage, read_write> depths: array<u32>;  // the bits of a float32
-@group(0) @binding(8) var<storage, read_write> boxes: array<u32>;
+@group(0) @binding(2) var<storage> slabs: array<Slab>;
+@group(0) @binding(3) var<uniform> ranges: array<Range, MAX_VIEWS>;
+@group(0) @binding(4) var<storage> survivors: array<u32>;
+@group(0) @binding(5) var<storage> starts: array<u32>;
+@group(0) @binding(6) var<storage> splats: array<StoredSplat>;
+@group(0) @binding(7) var<storage> attributes: array<u32>;  // a row has ATTRIBUTES words: see render/upload.py
+@group(0) @binding(8) var<uniform> columns: array<vec4u, MAX_LAYERS>;  // which values each layer holds
+@group(0) @binding(9) var<storage, read_write> records: array<vec4u>;
+@group(0) @binding(10) var<storage, read_write> values: array<vec4f>;
+@group(0) @binding(11) var<storage, read_write> keys: array<u32>;
+@group(0) @binding(12) var<storage, read_write> boxes: array<u32>;
+@group(0) @binding(13) var<storage, read_write> row_from_slot: array<u32>;
 
-const LOG2_E = 1.44269504088896;
-const MIN_COMPENSATION = 0.000025;  // the trainers' floor on the ratio of areas, for antialiased scenes
+var<workgroup> surviving_rows: array<u32, BLOCK_ROWS>;
 
-struct Splat {
-    mean: vec3f,
-    opacity: f32,
-    rotation: vec4f,
-    scale: vec3f,
-    colour: vec3f,
-}
-
-fn elapsed(row: u32, view: u32) -> f32 {
-    return views[view].time - motions[row].peak_time;
-}
-
-// The splat at the view's time, with its mean measured from the eye.
-fn evaluated(row: u32, view: u32) -> Splat {
-    let stored = splats[row];
-    var splat = Splat(stored.place.xyz, stored.place.w, stored.rotation, stored.scale.xyz, stored.colour.rgb);
-    splat.mean = (splat.mean - views[view].eye) - views[view].eye_remainder;
-    if DYNAMIC {
-        let motion = motions[row];
-        let dt = elapsed(row, view);
-        let age = dt * motion.fade_rate;
-        splat.mean += dt * (motion.velocity + dt * (motion.acceleration + dt * motion.jerk));
-        splat.rotation += dt * motion.spin;
-        splat.opacity *= exp(-age * age);
-    }
-    return splat;
-}
-
-// The ellipsoid's three axes, each one standard deviation long.
-fn axes(splat: Splat) -> mat3x3f {
-    let norm = dot(splat.rotation, splat.rotation);
-    let q = splat.rotation * select(0.0, sqrt(2.0 / norm), norm > 1e-30);
+fn rotation_of(quaternion: vec4f) -> mat3x3f {
+    let norm = dot(quaternion, quaternion);
+    let q = quaternion * select(0.0, sqrt(2.0 / max(norm, 1e-30)), norm > 1e-30);
     let w = q.x;
     let x = q.y;
     let y = q.z;
     let z = q.w;
     return mat3x3(
-        splat.scale.x * vec3(1.0 - y * y - z * z, x * y + w * z, x * z - w * y),
-        splat.scale.y * vec3(x * y - w * z, 1.0 - x * x - z * z, y * z + w * x),
-        splat.scale.z * vec3(x * z + w * y, y * z - w * x, 1.0 - x * x - y * y),
+        vec3(1.0 - y * y - z * z, x * y + w * z, x * z - w * y),
+        vec3(x * y - w * z, 1.0 - x * x - z * z, y * z + w * x),
+        vec3(x * z + w * y, y * z - w * x, 1.0 - x * x - y * y),
     );
 }
 
-// A record's shape, and the opacity's factor. The covariance is `spread` times its transpose, plus the
-// low-pass. Its determinant comes from a cross product, as a difference of products would cancel.
-fn flattened(spread: mat3x2f) -> vec4f {
-    let across = transpose(spread)[0];
-    let down = transpose(spread)[1];
-    let inverse_height = inverseSqrt(dot(down, down) + batch.low_pass);
-    let unit_down = down * inverse_height;
-    let normal = cross(across, unit_down);
-    let sharp = dot(normal, normal);
-    let blurred = sharp + batch.low_pass * (dot(across, across) * inverse_height * inverse_height + 1.0);
-    let inverse_width = inverseSqrt(blurred);
-    let slant = dot(across, unit_down) * inverse_height;
-    let shape = sqrt(LOG2_E / 2.0) * vec3(inverse_width, -slant * inverse_width, inverse_height);
-    return vec4(shape, select(1.0, sqrt(max(sharp / blurred, MIN_COMPENSATION)), ANTIALIAS));
-}
-
-fn colour_of(row: u32, splat: Splat) -> vec3f {
-    var colour = splat.colour;
+// Harmonics are evaluated in the scene's own axes, so they turn with it.
+fn colour_from(position: vec3f, splat: StoredSplat, row: u32, view: u32) -> vec3f {
+    var colour = splat.colour.rgb;
     if HARMONICS {
-        colour += view_dependent_colour(row, normalize(splat.mean));
+        colour += view_dependent_colour(row, normalize(position * placements[view].camera_from_scene));
     }
     return select(colour, max(colour, vec3(0.0)), CLAMP_COLOURS);
 }
 
-// Memory takes whole vectors faster than the fields of a struct.
-fn store(slot: u32, record: Record) {
-    records[slot][0] = bitcast<vec4u>(vec4(record.shape, record.log2_opacity));
-    records[slot][1] = vec4(bitcast<vec2u>(record.centre), record.layers[0]);
-    for (var layer = 1u; layer < LAYERS; layer += 2u) {
-        records[slot][layer / 2u + 2u] = vec4(record.layers[layer], record.layers[min(layer + 1u, LAYERS - 1u)]);
+// A disc's normal or a splat's shortest axis, in world axes, facing the eye.
+fn normal_of(position: vec3f, directions: mat3x3f, scale: vec3f, view: u32) -> vec3f {
+    var normal = directions[2];
+    if !FLAT && min(scale.x, scale.y) < scale.z {
+        normal = select(directions[1], directions[0], scale.x <= scale.y);
+    }
+    let away = select(dot(normal, position), normal.z, LENS == ORTHOGRAPHIC) > 0.0;
+    return views[view].world_from_camera * normalize(select(normal, -normal, away));
+}
+
+// Three of the `width` numbers that start at `first` among a row's attributes. Columns past them are 0.
+fn attributes_at(row: u32, first: u32, width: u32, wanted: vec3u) -> vec3f {
+    let at = row * ATTRIBUTES + first + select(vec3(0u), wanted, wanted < vec3(width));
+    let found = bitcast<vec3f>(vec3(attributes[at.x], attributes[at.y], attributes[at.z]));
+    return select(vec3(0.0), found, wanted < vec3(width));
+}
+
+fn stored_values(layer: u32, row: u32, normal: vec3f, view: u32) -> vec3f {
+    let wanted = columns[layer].xyz;
+    switch source_of(layer) {
+        case NORMALS: { return normal; }
+        case MATTES: { return vec3f(wanted == vec3(part.instance)); }
+        case LABELS: { return vec3f(vec3(HAS_LABELS) & (wanted == vec3(attributes[(row + 1u) * ATTRIBUTES - 1u]))); }
+        case FEATURES: { return attributes_at(row, DECODER_WIDTH, FEATURE_WIDTH, wanted); }
+        default: {  // the decoder's inputs, of which the second three are multiplied by the time
+            return attributes_at(row, 0u, DECODER_WIDTH, wanted) * select(1.0, elapsed(row, view), wanted.x > 0u);
+        }
     }
 }
 
-// Writes the splat's record and box, and returns its depth, unless nothing of it is in the region.
+// Memory takes whole vectors faster than the fields of a struct.
+fn store(slot: u32, record: Record) {
+    let at = slot * RECORD_VECTORS;
+    records[at] = packed_head(record);
+    records[at + 1u] = packed_tail(record);
+    if RAYS {
+        records[at + 2u] = bitcast<vec4u>(record.detail[0]);
+        records[at + 3u] = bitcast<vec4u>(record.detail[1]);
+        records[at + 4u] = bitcast<vec4u>(record.detail[2]);
+    }
+}
+
+// Writes the splat's record and box, and returns its key, unless nothing of it can show.
 fn projected(row: u32, view: u32, slot: u32) -> u32 {
-    let splat = evaluated(row, view);
-    let camera_from_world = transpose(views[view].world_from_camera);
-    let position = camera_from_world * splat.mean;
-    let depth = depth_of(position);
-    if !(depth > views[view].near && depth < 1e30 && in_field(position)) {
+    var splat = splats[row];
+    if DYNAMIC {
+        splat.rotation += elapsed(row, view) * motions[row].spin;
+    }
+    let position = position_of(spheres[row].xyz, row, view);
+    let directions = placements[view].camera_from_scene * rotation_of(splat.rotation);
+    let axes = mat3x3(directions[0] * splat.scale.x, directions[1] * splat.scale.y, directions[2] * splat.scale.z);
+    let opacity = splat.scale.w * fade(row, view);
+    var record = kernel_record(Gaussian(defocused(position, view), axes, opacity, part.low_pass), view);
+
+    let edges = bounds(record, view);
+    let sound = is_finite(dot(edges, vec4(1e-9))) && is_finite(dot(record.shape, record.shape)) && is_finite(opacity);
+    let box = box_within(edges, ranges[view].resumes != 0u, view);
+    if !(sound && box.shows && record.log2_opacity >= LOG2_MIN_ALPHA) {
         return CULLED;
     }
 
-    let image = through_lens(defocused(position, view), view);
-    let focal = views[view].focal;
-    let pixels_from_world = mat2x2(focal.x, 0.0, 0.0, focal.y) * image.jacobian * camera_from_world;
-    let flat = flattened(pixels_from_world * axes(splat));
-    var record: Record;
-    record.shape = flat.xyz;
-    record.log2_opacity = log2(max(splat.opacity * flat.w, 1e-30));
-    record.centre = focal * image.point + views[view].principal;
-    if LENS == EQUIRECTANGULAR {
-        record.centre.x = nearest_turn(record.centre.x, batch.image.x / 2.0, view);
-    }
-
-    // The first and last pixel centres inside. Comparisons are written to fail on NaN.
-    let box = bounds(record, view) - batch.corner.xyxy - 0.5;
-    let first = ceil(box.xy);
-    let last = floor(box.zw);
-    let edge = vec2f(batch.region - 1u);
-    let lands = all(first <= last) && all(first <= edge) && all(last >= vec2(0.0));
-    if !(lands && record.log2_opacity >= LOG2_MIN_ALPHA && flat.x < 1e18 && flat.z < 1e18) {
-        return CULLED;
-    }
-
-    record.layers[0] = pack_channels(colour_of(row, splat));
-    if DECODER != NO_DECODER {
-        record.layers[1u % LAYERS] = pack_channels(features[row].steady);
-        record.layers[2u % LAYERS] = pack_channels(features[row].timed * elapsed(row, view));
-    }
-    if DEPTH {
-        record.layers[LAYERS - 1u] = vec2(bitcast<u32>(depth), 0u);
-    }
+    record.depth = depth_of(position);
+    record.colour = pack_colour(colour_from(position, splat, row, view));
     store(slot, record);
-    let pixels = vec4u(clamp(vec4(first, last), vec4(0.0), edge.xyxy));
-    boxes[slot] = pack4xU8((pixels * BOX_STEPS) >> vec4(batch.log2_cell_side));
-    return bitcast<u32>(depth);
+    for (var layer = 0u; STORED_LAYERS > 0u && layer < LAYERS; layer++) {
+        if is_stored(layer) {
+            let normal = normal_of(position, directions, splat.scale.xyz, view);
+            values[slot * STORED_LAYERS + stored_index(layer)] = vec4(stored_values(layer, row, normal, view), 0.0);
+        }
+    }
+    boxes[slot] = pack4xU8((box.pixels * BOX_STEPS) >> vec4(batch.log2_cell_side));
+    return clamp(key_of(position, view), slabs[view].nearest, slabs[view].furthest);
 }
 
 // Views vary fastest, so that a batch reads the scene from memory once.
-@compute @workgroup_size(256)
+@compute @workgroup_size(LANES)
 fn project(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let view = group.x;
-    let row = group.y * 256u + lane;
-    if row < span.count {
-        let slot = view * batch.splats + row;
-        depths[slot] = projected(row, view, slot);
+    let view = view_of(group.x);
+    let first = starts[block_index(view, group.y)];
+    let count = starts[block_index(view, group.y) + 1u] - first;
+    if count == 0u || slabs[view].survivors > batch.slots {
+        return;
+    }
+
+    // The block's survivors are listed first, so that no lane waits beside a culled splat.
+    var bits = survivors[survivors_index(view, group.y, lane)];
+    for (var place = sum_before(lane, countOneBits(bits)); bits != 0u; place++) {
+        surviving_rows[place] = (group.y * LANES + lane) * LANE_ROWS + firstTrailingBit(bits);
+        bits &= bits - 1u;
+    }
+    workgroupBarrier();
+
+    for (var place = lane; place < count; place += LANES) {
+        let row = surviving_rows[place];
+        let slot = view * batch.slots + first + place;
+        keys[slot] = projected(row, view, slot);
+        if KEEPS_ROWS {
+            row_from_slot[slot] = part.first_row + row;
+        }
     }
 }

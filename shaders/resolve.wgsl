@@ -1,113 +1,94 @@
-// From the canvas to finished pixels: the background, the average of a frame's samples, and the encoding.
+// From the canvas to finished frames: the average of a frame's samples, and each channel's reduction.
 
-#include decoder
+#include finish
+#include layers
 
-@group(0) @binding(2) var<uniform> finish: Finish;
-@group(0) @binding(3) var<storage> canvas: array<vec4f>;
+@group(0) @binding(2) var<storage> canvas: array<vec4f>;
+@group(0) @binding(3) var<storage> open: array<u32>;
 @group(0) @binding(4) var<storage, read_write> light_sums: array<vec4f>;  // linear and premultiplied
-@group(0) @binding(5) var<storage, read_write> depth_sums: array<vec2f>;
-@group(0) @binding(6) var<storage, read_write> output: array<u32>;
+@group(0) @binding(5) var<storage, read_write> layer_sums: array<vec4f>;  // three values and the coverage
+@group(0) @binding(6) var<uniform> channel: Span;  // its first layer, and how many values it has
+@group(0) @binding(7) var<uniform> columns: array<vec4u, MAX_LAYERS>;
 
-const CHANNELS = 3u + u32(TRANSPARENT);
 const LUMA = vec3(0.2126, 0.7152, 0.0722);  // BT.709
 
-fn linear_from_srgb(c: vec3f) -> vec3f {
-    return select(pow((c + 0.055) / 1.055, vec3(2.4)), c / 12.92, c <= vec3(0.04045));
-}
-
-fn srgb_from_linear(c: vec3f) -> vec3f {
-    return select(1.055 * pow(c, vec3(1.0 / 2.4)) - 0.055, c * 12.92, c <= vec3(0.0031308));
-}
-
-// One view's colour as it is displayed, with straight alpha.
 fn sampled_colour(view: u32, pixel: vec2u) -> vec4f {
     let state = canvas[canvas_index(view, 0u, pixel)];
-    let alpha = select(1.0, 1.0 - state.a, TRANSPARENT);
-    var colour = state.rgb / max(alpha, 1e-10);
-    if DECODER != NO_DECODER {
-        let steady = canvas[canvas_index(view, 1u, pixel)].rgb;
-        let timed = canvas[canvas_index(view, 2u, pixel)].rgb;
-        colour = decoded(state.rgb, steady, timed, batch.corner + vec2f(pixel) + 0.5, view);
+    if DECODER == NO_DECODER {
+        return displayed(state.rgb, state.a);
     }
-    return vec4(saturate(colour + state.a * finish.background), alpha);
+    let steady = canvas[canvas_index(view, 1u, pixel)].rgb;
+    let timed = canvas[canvas_index(view, 2u, pixel)].rgb;
+    return displayed(decoded(state.rgb, steady, timed, batch.corner + vec2f(pixel) + 0.5, view), state.a);
 }
 
-// One view's weighted sum of depths, and the sum of the weights.
-fn sampled_depth(view: u32, pixel: vec2u) -> vec2f {
-    let state = canvas[canvas_index(view, batch.layers - 1u, pixel)];
-    return vec2(state.x, 1.0 - state.a);
+fn sampled_layer(view: u32, layer: u32, pixel: vec2u) -> vec4f {
+    let state = canvas[canvas_index(view, layer, pixel)];
+    return vec4(state.xyz, 1.0 - state.a);
 }
 
 // Adds the batch's views to the frame's sums, one by one, so that the size of a batch changes nothing.
 @compute @workgroup_size(32, 8)
 fn accumulate(@builtin(global_invocation_id) id: vec3u) {
-    let index = canvas_index(0u, 0u, id.xy);
-    var light = vec4(0.0);
-    var depth = vec2(0.0);
-    if finish.samples > 0u {
-        light = light_sums[index];
-        if DEPTH {
-            depth = depth_sums[index];
+    let continues = views[0].sample > 0u;
+    if source_of(0u) == COLOUR {
+        let at = pixel_index(0u, id.xy);
+        var light = select(vec4(0.0), light_sums[at], continues);
+        for (var view = 0u; view < batch.views; view++) {
+            let colour = sampled_colour(view_of(view), id.xy);
+            light += colour.a * vec4(linear_from_srgb(colour.rgb), 1.0);
         }
+        light_sums[at] = light;
     }
-    for (var view = 0u; view < batch.views; view++) {
-        let colour = sampled_colour(view, id.xy);
-        light += colour.a * vec4(linear_from_srgb(colour.rgb), 1.0);
-        if DEPTH {
-            depth += sampled_depth(view, id.xy);
+    for (var layer = 0u; HAS_CHANNELS && layer < LAYERS; layer++) {
+        let at = canvas_index(0u, layer, id.xy);
+        var sum = select(vec4(0.0), layer_sums[at], continues);
+        for (var view = 0u; view < batch.views; view++) {
+            // A mean of median depths would lie in mid-air at an edge, so the middle sample's stands alone.
+            if source_of(layer) != MEDIAN_DEPTH || views[view].sample == batch.samples / 2u {
+                sum += sampled_layer(view, layer, id.xy);
+            }
         }
-    }
-    light_sums[index] = light;
-    if DEPTH {
-        depth_sums[index] = depth;
+        layer_sums[at] = sum;
     }
 }
 
 fn colour_at(frame: u32, pixel: vec2u) -> vec4f {
     if !AVERAGED {
-        return sampled_colour(frame, pixel);
+        return sampled_colour(view_of(frame), pixel);
     }
-    let light = light_sums[canvas_index(0u, 0u, pixel)];
-    return saturate(vec4(srgb_from_linear(light.rgb / max(light.a, 1e-10)), light.a / f32(finish.samples)));
+    let light = light_sums[pixel_index(0u, pixel)];
+    return saturate(vec4(srgb_from_linear(light.rgb / max(light.a, 1e-10)), light.a / f32(batch.samples)));
 }
 
-// A pixel's place in an output of one element a pixel. Outputs are padded as the canvas is.
-fn output_index(frame: u32, pixel: vec2u) -> u32 {
-    return (frame * batch.canvas.y + pixel.y) * batch.canvas.x + pixel.x;
-}
-
-fn write_four(place: u32, values: vec4f) {
-    if SAMPLE_BYTES == 1u {
-        output[place] = pack4x8unorm(values);
-    } else if SAMPLE_BYTES == 2u {
-        output[2u * place] = pack2x16unorm(values.xy);
-        output[2u * place + 1u] = pack2x16unorm(values.zw);
-    } else {
-        for (var index = 0u; index < 4u; index++) {
-            output[4u * place + index] = bitcast<u32>(values[index]);
-        }
+fn layer_at(frame: u32, layer: u32, pixel: vec2u) -> vec4f {
+    if !AVERAGED {
+        return sampled_layer(frame, layer, pixel);
     }
+    return layer_sums[canvas_index(0u, layer, pixel)] / select(f32(batch.samples), 1.0, source_of(layer) == MEDIAN_DEPTH);
 }
 
-// Each lane writes four pixels, which are whole words with or without alpha.
-@compute @workgroup_size(8, 32)
-fn write_rgb(@builtin(global_invocation_id) id: vec3u) {
-    let pixel = vec2(id.x * 4u, id.y);
-    let a = colour_at(id.z, pixel);
-    let b = colour_at(id.z, pixel + vec2(1u, 0u));
-    let c = colour_at(id.z, pixel + vec2(2u, 0u));
-    let d = colour_at(id.z, pixel + vec2(3u, 0u));
-    let place = output_index(id.z, pixel) / 4u * CHANNELS;
-    write_four(place, select(vec4(a.rgb, b.r), a, TRANSPARENT));
-    write_four(place + 1u, select(vec4(b.gb, c.rg), b, TRANSPARENT));
-    write_four(place + 2u, select(vec4(c.b, d.rgb), c, TRANSPARENT));
-    if TRANSPARENT {
-        write_four(place + 3u, d);
+// A workgroup takes a tile, unless rasterize.wgsl has finished it.
+@compute @workgroup_size(64)
+fn write_rgb(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+    if FINISHES && open[tile_index(group.z, group.xy)] == FINISHED {
+        return;
+    }
+    for (var at = 4u * lane; at < TILE_SIDE * TILE_SIDE; at += 4u * 64u) {
+        let pixel = group.xy * TILE_SIDE + vec2(at % TILE_SIDE, at / TILE_SIDE);
+        write_run(
+            group.z,
+            pixel,
+            colour_at(group.z, pixel),
+            colour_at(group.z, pixel + vec2(1u, 0u)),
+            colour_at(group.z, pixel + vec2(2u, 0u)),
+            colour_at(group.z, pixel + vec2(3u, 0u)),
+        );
     }
 }
 
 // Four pixels of a row, as columns.
-fn run_at(frame: u32, pixel: vec2u) -> mat4x3f {
+fn colours_at(frame: u32, pixel: vec2u) -> mat4x3f {
     return mat4x3(
         colour_at(frame, pixel).rgb,
         colour_at(frame, pixel + vec2(1u, 0u)).rgb,
@@ -118,9 +99,9 @@ fn run_at(frame: u32, pixel: vec2u) -> mat4x3f {
 
 // Writes the luma of a block 4 wide and 2 high, and returns the mean colours of its two squares.
 fn write_luma(frame: u32, pixel: vec2u, plane: u32) -> mat2x3f {
-    let upper = run_at(frame, pixel);
-    let lower = run_at(frame, pixel + vec2(0u, 1u));
-    let place = plane + output_index(0u, pixel) / 4u;
+    let upper = colours_at(frame, pixel);
+    let lower = colours_at(frame, pixel + vec2(0u, 1u));
+    let place = plane + pixel_index(0u, pixel) / 4u;
     output[place] = pack4x8unorm((16.0 + 219.0 * (LUMA * upper)) / 255.0);
     output[place + batch.canvas.x / 4u] = pack4x8unorm((16.0 + 219.0 * (LUMA * lower)) / 255.0);
     let both = upper + lower;
@@ -143,11 +124,37 @@ fn write_yuv420(@builtin(global_invocation_id) id: vec3u) {
     output[place + luma_words / 4u] = pack4x8unorm((128.0 + 112.0 * red) / 255.0);
 }
 
-@compute @workgroup_size(32, 8)
-fn write_depth(@builtin(global_invocation_id) id: vec3u) {
-    var sums = sampled_depth(id.z, id.xy);
-    if AVERAGED {
-        sums = depth_sums[canvas_index(0u, 0u, id.xy)];
+// The greatest weight among the channel's labels, and whose it is.
+fn heaviest(frame: u32, pixel: vec2u) -> vec2u {
+    var weight = 0.0;
+    var label = 0u;
+    for (var index = 0u; index < channel.count; index++) {
+        let layer = channel.first + index / 3u;
+        let other = layer_at(frame, layer, pixel)[index % 3u];
+        label = select(label, columns[layer][index % 3u], other > weight);
+        weight = max(weight, other);
     }
-    output[output_index(id.z, id.xy)] = bitcast<u32>(sums.x / max(sums.y, 1e-10));
+    return vec2(bitcast<u32>(weight), label);
+}
+
+// Value `index` of a channel, as the bits that the frame takes.
+fn reduced(frame: u32, pixel: vec2u, index: u32) -> u32 {
+    if REDUCTION == HEAVIEST {
+        return heaviest(frame, pixel)[index];
+    }
+    let sums = layer_at(frame, channel.first + index / 3u, pixel);
+    switch REDUCTION {
+        case MEAN: { return bitcast<u32>(sums[index % 3u] / max(sums.a, 1e-10)); }
+        case DIRECTION: { return bitcast<u32>(sums[index] / max(length(sums.xyz), 1e-10)); }
+        case COVERAGE: { return bitcast<u32>(sums.a); }
+        default: { return bitcast<u32>(sums[index % 3u]); }
+    }
+}
+
+@compute @workgroup_size(32, 8)
+fn write_channel(@builtin(global_invocation_id) id: vec3u) {
+    let count = select(channel.count, 2u, REDUCTION == HEAVIEST);
+    for (var index = 0u; index < count; index++) {
+        output[pixel_index(id.z, id.xy) * count + index] = reduced(id.z, id.xy, index);
+    }
 }

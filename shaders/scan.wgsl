@@ -1,24 +1,18 @@
-// The middle of a counting sort, for the depth sort and the binning alike. Each block of items has counted
-// how many it has for each bucket; this turns the counts into the place where each block writes to each.
+// The middle of a counting sort, for the cull, the depth sort and the binning alike. Each block of items has
+// counted how many it has for each bucket; this turns the counts into the places where it writes them.
 
 #include counting
 
 @group(0) @binding(2) var<uniform> shape: Table;
 @group(0) @binding(3) var<storage, read_write> table: array<vec4u>;  // [view][block][bucket]
 @group(0) @binding(4) var<storage, read_write> starts: array<u32>;  // [view][bucket], then the view's total
-@group(0) @binding(5) var<storage, read_write> totals: array<u32>;  // [view]
+@group(0) @binding(5) var<storage, read_write> totals: array<atomic<u32>>;  // the words of each view's slab
 
 const LANES = 256u;
 const SIDE_BY_SIDE = ROW_STEP / 4u;
 const SHARES = LANES / SIDE_BY_SIDE;
 
 var<workgroup> column_sums: array<vec4u, LANES>;
-var<workgroup> sums: array<u32, LANES>;
-
-// A total too large for any buffer must not wrap round to one that seems to fit.
-fn saturating_add(a: u32, b: u32) -> u32 {
-    return min(a + b, 0x7fffffffu);
-}
 
 // Replaces each count by the sum of the earlier blocks', and leaves each bucket's size in `starts`.
 @compute @workgroup_size(LANES)
@@ -64,16 +58,12 @@ fn scan_buckets(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
     let mine = share_of(shape.buckets, lane, LANES, 1u);
 
     var sum = 0u;
+    var largest = 0u;
     for (var bucket = mine.x; bucket < mine.y; bucket++) {
         sum = saturating_add(sum, starts[row + bucket]);
+        largest = max(largest, starts[row + bucket]);
     }
-    sums[lane] = sum;
-    workgroupBarrier();
-
-    var before = 0u;
-    for (var other = 0u; other < lane; other++) {
-        before = saturating_add(before, sums[other]);
-    }
+    var before = sum_before(lane, sum);
     for (var bucket = mine.x; bucket < mine.y; bucket++) {
         let size = starts[row + bucket];
         starts[row + bucket] = before;
@@ -81,6 +71,9 @@ fn scan_buckets(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
     }
     if lane == LANES - 1u {
         starts[row + shape.buckets] = before;
-        totals[view] = before;
+        atomicStore(&totals[view * SLAB_WORDS + shape.total_word], before);
+    }
+    if shape.largest_word > 0u && largest > 0u {
+        atomicMax(&totals[view * SLAB_WORDS + shape.largest_word], largest);
     }
 }

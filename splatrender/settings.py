@@ -1,7 +1,8 @@
 """The choices that shape a render. Imports nothing heavy, so that the command line can list them."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 from splatrender.errors import UsageError
 
@@ -42,17 +43,31 @@ class Settings:
     sampling: Sampling = Sampling()
 
     def __post_init__(self) -> None:
-        for name, kind in ("variant", Variant), ("rasterizer", Rasterizer), ("pixel_format", PixelFormat):
-            if getattr(self, name) not in get_args(kind):
-                raise UsageError(
-                    f"unknown {name} {getattr(self, name)!r}; use one of {', '.join(get_args(kind))}"
-                )
-        if not _is_background(self.background):
+        channels = (self.channels,) if isinstance(self.channels, str) else tuple(dict.fromkeys(self.channels))
+        vars(self).update(channels=channels, background=_background(self.background))
+        given: list[tuple[str, str, Any]] = [
+            ("variant", self.variant, Variant),
+            ("rasterizer", self.rasterizer, Rasterizer),
+        ]
+        given += [
+            ("pixel_format", self.pixel_format, PixelFormat),
+            *(("channel", c, Channel) for c in channels),
+        ]
+        for name, value, kind in given:
+            if value not in get_args(kind):
+                raise UsageError(f"unknown {name} {value!r}; use one of {', '.join(get_args(kind))}")
+        if not isinstance(self.sampling, Sampling):
             raise UsageError(
-                f"the background must be three numbers from 0 to 1, or None, not {self.background!r}"
+                f"`sampling` must be a Sampling, such as Sampling(samples=8), not {self.sampling!r}"
             )
         if self.background is None and self.pixel_format == "yuv420":
             raise UsageError("yuv420 has no alpha; give a background, or another pixel_format")
+        if "median_depth" in channels and "depth" in channels:
+            raise UsageError('a frame has one depth; ask for the channel "depth" or "median_depth", not both')
+        if "median_depth" in channels and self.rasterizer == "quads":
+            raise UsageError(
+                "quads blends back to front, so it cannot find the median depth; use `rasterizer` tiles"
+            )
 
     def chosen_for(self, trained_on: Colour, software: bool) -> Self:
         """With each `auto` replaced: by the scene's own background, and by what is fastest on the adapter."""
@@ -64,7 +79,11 @@ class Settings:
         )
 
 
-def _is_background(value: Background) -> bool:
-    if isinstance(value, str):
-        return value == "auto"
-    return value is None or (len(value) == 3 and all(0 <= level <= 1 for level in value))
+def _background(value: Any) -> Background:
+    if value is None or (isinstance(value, str) and value == "auto"):
+        return value
+    with suppress(TypeError, ValueError):
+        red, green, blue = map(float, () if isinstance(value, str) else value)
+        if all(0 <= level <= 1 for level in (red, green, blue)):
+            return red, green, blue
+    raise UsageError(f"the background must be three numbers from 0 to 1, or None, not {value!r}")

@@ -5,7 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
 
-STAGES = ("load", "device", "upload", "project", "sort", "bin", "rasterize", "resolve", "readback", "encode")
+STAGES = (
+    "load",
+    "device",
+    "upload",
+    "cull",
+    "project",
+    "sort",
+    "bin",
+    "rasterize",
+    "resolve",
+    "readback",
+    "encode",
+)
 
 
 class Timings:

@@ -4,9 +4,12 @@ There are no tiles, no bounds and no early stop, and Jacobians are taken numeric
 shares no shortcut with the shaders.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
+
+from splatrender.model.transform import Transform
 
 PAIRS_AT_ONCE = 100_000  # splat-pixel pairs; bounds memory and changes no result
 
@@ -17,33 +20,61 @@ class Picture:
     depth: np.ndarray  # (H, W)
     weight: np.ndarray  # (H, W) the sum of every splat's alpha times the transmittance in front of it
     transmittance: np.ndarray  # (H, W) what is left behind the last splat
+    median_depth: np.ndarray
+    normals: np.ndarray  # (H, W, 3) weighted sums, not yet at length 1
+    mattes: np.ndarray  # (H, W, instances)
+    features: np.ndarray  # (H, W, F)
 
 
 @dataclass
 class Splats:
-    """What a camera sees of each splat, nearest first."""
+    """What a camera sees of each splat."""
 
     points: np.ndarray  # (N, 3) centres in the camera's frame
+    axes: np.ndarray  # (N, 3, 3) columns of one standard deviation, in the camera's frame
     depths: np.ndarray  # (N,)
     covariances: np.ndarray  # (N, 2, 2) in square pixels
     opacities: np.ndarray  # (N,)
-    colours: np.ndarray  # (N, 3 or 9)
+    values: np.ndarray  # (N, V) normal, matte, features and colour
+
+    def __getitem__(self, rows):
+        return Splats(*(column[rows] for column in vars(self).values()))
 
 
-def render(scene, camera, time=0.0, background=(0, 0, 0)):
-    """The scene's picture on a background colour, or on nothing where that is None."""
-    channels, depth, weight, transmittance = blend(project(scene, camera, time), camera)
+def render(drawable, camera, time=0.0, background=(0, 0, 0), holdout=None, poses=None):
+    """The picture on a background colour, or on nothing where that is None."""
+    instances = drawable.instances(time, poses=poses)
+    scene, mattes = instances[0].scene, np.eye(len(instances))
+    seen = [
+        vars(project(each, camera, matte)).values() for each, matte in zip(instances, mattes, strict=True)
+    ]
+    splats = Splats(*map(np.concatenate, zip(*seen, strict=True)))
+    splats = splats[np.argsort(splats.depths.astype(np.float32), kind="stable")]
+    sums, median, transmittance = blend(splats, camera, KERNELS[scene.kernel], holdout)
+    edges = np.cumsum([1, 1, 3, len(instances), 0 if scene.features is None else scene.features.shape[1]])
+    weight, depth, normals, mattes, features, channels = np.split(sums, edges, axis=1)
+
     coverage = 1 - transmittance
     colour = channels if scene.decoder is None else decode(scene.decoder, channels, camera)
     if background is not None:
-        pixels = colour + transmittance * np.array(background)
+        colour = colour + transmittance * (linear if scene.linear else np.array)(np.array(background))
     elif scene.decoder is None:
-        pixels = np.hstack([ratio(colour, coverage), coverage])
-    else:
-        pixels = np.hstack([colour, coverage])
+        colour = ratio(colour, coverage)
+    pixels = encoded(colour.clip(0, 1)) if scene.linear else colour.clip(0, 1)
     shape = camera.size[::-1]
-    planes = (plane.reshape(shape) for plane in (ratio(depth, weight), weight, transmittance))
-    return Picture(pixels.clip(0, 1).reshape(*shape, -1), *planes)
+    return Picture(
+        (pixels if background is not None else np.hstack([pixels, coverage])).reshape(*shape, -1),
+        *(plane.reshape(shape) for plane in (ratio(depth, weight), weight, transmittance, median)),
+        *(planes.reshape(*shape, planes.shape[1]) for planes in (normals, mattes, features)),
+    )
+
+
+def linear(encoded):
+    return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
+
+
+def encoded(light):
+    return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
 def ratio(top, bottom):
@@ -63,7 +94,7 @@ def unit(vectors):
 
 
 def evaluate(scene, time):
-    """Each splat's centre, covariance, opacity and colour at `time`."""
+    """Each splat's centre, rotation matrix, opacity and colour at `time`."""
     means, rotations, opacities, colours = (
         values.astype(float) for values in (scene.means, scene.rotations, scene.opacities, scene.colours)
     )
@@ -74,8 +105,7 @@ def evaluate(scene, time):
         with np.errstate(all="ignore"):  # a splat with no lifetime shows only at its peak
             opacities *= np.where(dt[:, 0] == 0, 1, np.exp(-((dt[:, 0] / motion.lifetimes) ** 2)))
         colours[:, 6:] *= dt
-    axes = rotation_matrices(rotations) * scene.scales[:, None, :]
-    return means, axes @ axes.mT, opacities, colours
+    return means, rotation_matrices(rotations), opacities, colours
 
 
 def rotation_matrices(quaternions):
@@ -114,24 +144,55 @@ def harmonics(directions):
 # Lenses. Points and rays are in the camera's frame.
 
 
+def distorted(camera, slopes):
+    """OpenCV's model, (N, 2). It takes complex numbers too, whose imaginary parts give its derivatives."""
+    a, b = slopes.T
+    k1, k2, k3, k4, k5, k6 = np.pad(camera.radial, (0, 6 - len(camera.radial)))
+    p1, p2 = camera.tangential
+    r2 = a * a + b * b
+    gain = (1 + k1 * r2 + k2 * r2**2 + k3 * r2**3) / (1 + k4 * r2 + k5 * r2**2 + k6 * r2**3)
+    u = a * gain + 2 * p1 * a * b + p2 * (r2 + 2 * a * a)
+    return np.stack([u, b * gain + 2 * p2 * a * b + p1 * (r2 + 2 * b * b)], axis=1)
+
+
+def derivatives(camera, slopes):
+    return np.stack([distorted(camera, slopes + 1e-30j * e).imag * 1e30 for e in np.eye(2)], axis=2)
+
+
+@lru_cache(maxsize=1)
+def limit(camera):
+    """The slope at which the polynomial stops rising, or reaches 1.3 times as far as the image's corner."""
+    corner = np.maximum(camera.principal, np.subtract(camera.size, camera.principal)) / camera.focal
+    radii = np.linspace(0, 6 * np.hypot(*corner), 20_000)
+    bent = distorted(replace(camera, tangential=(0, 0)), np.outer(radii, (1, 0)))[:, 0]
+    ends = (np.diff(bent) < 0.05 * radii[1]) | (bent[1:] > 1.3 * np.hypot(*corner))
+    return radii[np.append(ends, True).argmax()]
+
+
+def held(camera, slopes):
+    return slopes * np.minimum(1, limit(camera) / np.maximum(lengths(slopes), 1e-300))
+
+
+def continued(camera, slopes):
+    """The distortion, which goes on in a straight line from where it is `held`."""
+    inner = held(camera, slopes)
+    return distorted(camera, inner) + (derivatives(camera, inner) @ (slopes - inner)[:, :, None])[:, :, 0]
+
+
+def bent(camera, angles):
+    return angles * (1 + sum(k * angles ** (2 * power) for power, k in enumerate(camera.radial, 1)))
+
+
 def to_pixels(camera, points):
     """Where points land in the picture, (N, 2)."""
     x, y, z = points.T
-    k1, k2, k3, k4, k5, k6 = np.pad(camera.radial, (0, 6 - len(camera.radial)))
-    p1, p2 = camera.tangential
     match camera.projection:
         case "perspective":
-            a, b = x / z, y / z
-            r2 = a * a + b * b
-            gain = (1 + k1 * r2 + k2 * r2**2 + k3 * r2**3) / (1 + k4 * r2 + k5 * r2**2 + k6 * r2**3)
-            u = a * gain + 2 * p1 * a * b + p2 * (r2 + 2 * a * a)
-            v = b * gain + 2 * p2 * a * b + p1 * (r2 + 2 * b * b)
+            u, v = continued(camera, points[:, :2] / points[:, 2:]).T
         case "orthographic":
             u, v = x, y
         case "fisheye":
-            angle = off_axis(points)
-            radius = angle * (1 + k1 * angle**2 + k2 * angle**4 + k3 * angle**6 + k4 * angle**8)
-            u, v = radius * unit(points[:, :2]).T
+            u, v = bent(camera, off_axis(points)) * unit(points[:, :2]).T
         case "equirectangular":
             u, v = np.arctan2(x, z), np.arcsin(y / lengths(points)[:, 0])
     return np.stack([u, v], axis=1) * camera.focal + camera.principal
@@ -147,20 +208,26 @@ def pixel_centres(camera):
     return np.stack([columns, rows], axis=1) + 0.5
 
 
+@lru_cache(maxsize=1)
 def rays(camera):
-    """The unit direction through each pixel's centre, for a lens without distortion."""
-    u, v = ((pixel_centres(camera) - camera.principal) / camera.focal).T
+    """Each pixel's ray: its origin, and its unit direction."""
+    points = (pixel_centres(camera) - camera.principal) / camera.focal
+    origins, (u, v) = np.zeros((len(points), 3)), points.T
     match camera.projection:
         case "perspective":
-            directions = u, v, np.ones_like(u)
+            slopes = points
+            for _ in range(60):
+                slopes = slopes + 0.7 * (points - distorted(camera, slopes))
+            directions = *slopes.T, np.ones_like(u)
         case "orthographic":
-            directions = 0 * u, 0 * v, np.ones_like(u)
+            origins[:, :2], directions = points, (0 * u, 0 * v, np.ones_like(u))
         case "fisheye":
-            angle = np.hypot(u, v)
-            directions = u * np.sinc(angle / np.pi), v * np.sinc(angle / np.pi), np.cos(angle)
+            table = np.linspace(0, np.pi, 100_000)
+            angle = np.interp(np.hypot(u, v), bent(camera, table), table)
+            directions = *(unit(points).T * np.sin(angle)), np.cos(angle)
         case "equirectangular":
             directions = np.cos(v) * np.sin(u), np.sin(v), np.cos(v) * np.cos(u)
-    return unit(np.stack(directions, axis=1))
+    return origins, unit(np.stack(directions, axis=1))
 
 
 def tangent_axes(camera, points):
@@ -178,8 +245,15 @@ def jacobians(camera, points):
         low, high = (
             (edge * np.array(camera.size) - camera.principal) / camera.focal for edge in (-0.15, 1.15)
         )
-        z = points[:, 2:]
-        points = np.hstack([(points[:, :2] / z).clip(low, high) * z, z])
+        slopes = points[:, :2] / points[:, 2:]
+        landed = continued(camera, slopes)
+        slopes = slopes * np.where(landed == 0, 1, ratio(landed.clip(low, high), landed))
+        by_point = np.concatenate(
+            [np.broadcast_to(np.eye(2), (len(slopes), 2, 2)), -slopes[:, :, None]], axis=2
+        )
+        return (
+            np.diag(camera.focal) @ derivatives(camera, held(camera, slopes)) @ by_point / points[:, 2:, None]
+        )
     step = 1e-5 * lengths(points)
     changes = [to_pixels(camera, points + step * e) - to_pixels(camera, points - step * e) for e in np.eye(3)]
     return np.stack(changes, axis=2) / (2 * step[:, None])
@@ -188,66 +262,106 @@ def jacobians(camera, points):
 # The stages
 
 
-def project(scene, camera, time):
-    means, covariances, opacities, colours = evaluate(scene, time)
+def project(instance, camera, matte):
+    scene, placed = instance.scene, instance.transform or Transform()
+    means, turns, opacities, colours = evaluate(scene, instance.time)
+    means, turns, opacities = placed.apply(means), placed.matrix @ turns, opacities * instance.opacity
     if scene.sh is not None:
-        basis = harmonics(unit(means - camera.position))[:, : scene.sh.shape[1]]
+        basis = harmonics(unit(means - camera.position) @ placed.matrix)[:, : scene.sh.shape[1]]
         colours += np.einsum("nk,nkc->nc", basis, scene.sh.astype(float))
     if scene.clamp_colours:
         colours = np.maximum(colours, 0)
 
+    shortest = np.full(len(scene), 2) if scene.kernel == "2dgs" else scene.scales.argmin(axis=1)
+    normals = turns[np.arange(len(scene)), :, shortest]
+    sight = camera.world_from_camera[:, 2] if camera.projection == "orthographic" else means - camera.position
+    normals = normals * np.where((normals * sight).sum(axis=1, keepdims=True) > 0, -1, 1)
+    features = [] if scene.features is None else [scene.features]
+    values = np.hstack([normals, np.tile(matte, (len(scene), 1)), *features, colours])
+
     points = (means - camera.position) @ camera.world_from_camera
+    axes = camera.world_from_camera.T @ turns * (placed.scale * scene.scales.astype(float))[:, None, :]
     depths = lengths(points)[:, 0] if camera.projection in ("fisheye", "equirectangular") else points[:, 2]
-    seen = depths > camera.near
-    if camera.projection == "fisheye":
-        seen &= off_axis(points) <= 3.0
-    rows = np.flatnonzero(seen)
-    rows = rows[np.argsort(depths[rows].astype(np.float32), kind="stable")]
+    seen = (depths > camera.near) & (off_axis(points) <= (3.0 if camera.projection == "fisheye" else 4))
+    points, axes, opacities = points[seen], axes[seen], opacities[seen]
 
-    pixels_from_world = jacobians(camera, points[rows]) @ camera.world_from_camera.T
-    sharp = pixels_from_world @ covariances[rows] @ pixels_from_world.mT
+    spread = jacobians(camera, points) @ axes
+    sharp = spread @ spread.mT
     filtered = sharp + scene.low_pass * np.eye(2)
-    has_area = np.linalg.det(filtered) > 0
-    rows, sharp, filtered = rows[has_area], sharp[has_area], filtered[has_area]
-    opacities = opacities[rows]
-    if scene.antialias:
-        opacities *= np.sqrt(np.maximum(0.000025, np.linalg.det(sharp) / np.linalg.det(filtered)))
-    return Splats(points[rows], depths[rows], filtered, opacities, colours[rows])
+    kept = np.linalg.det(filtered) > 0
+    compensation = np.sqrt(np.maximum(0.000025, ratio(np.linalg.det(sharp), np.linalg.det(filtered))))
+    if scene.kernel == "3dgut":  # gsplat's two culls
+        kept &= opacities * compensation >= 1 / 255
+        if camera.projection != "equirectangular":
+            kept &= (abs(to_pixels(camera, points) / camera.size - 0.5) <= 0.6).all(axis=1)
+    elif scene.antialias and scene.kernel == "3dgs":
+        opacities = opacities * compensation
+    return Splats(points, axes, depths[seen], filtered, opacities, values[seen])[kept]
 
 
-def alphas(camera, points, covariances, opacities):
-    """Each splat's alpha at each pixel, (N, H * W)."""
+# The kernels. Each gives every splat's squared distance from every pixel in standard deviations, (N, H * W).
+
+
+def on_the_screen(splats, camera):
     if camera.projection == "equirectangular":  # each splat lies in the plane that touches the sphere at it
-        directions = rays(camera).T
-        along = unit(points) @ directions
-        offsets = ratio(tangent_axes(camera, points) @ directions, along[:, None])
-        reached = along > 0
+        directions = rays(camera)[1].T
+        along = unit(splats.points) @ directions
+        offsets = ratio(tangent_axes(camera, splats.points) @ directions, along[:, None])
     else:
-        offsets = pixel_centres(camera).T - to_pixels(camera, points)[:, :, None]
-        reached = True
-    squared_sigmas = (offsets * (np.linalg.inv(covariances) @ offsets)).sum(axis=1)
-    alpha = np.minimum(0.99, opacities[:, None] * np.exp(-0.5 * squared_sigmas))
-    return np.where(reached & (alpha >= 1 / 255), alpha, 0)
+        offsets, along = pixel_centres(camera).T - to_pixels(camera, splats.points)[:, :, None], 1
+    return np.where(along > 0, (offsets * (np.linalg.inv(splats.covariances) @ offsets)).sum(axis=1), np.inf)
 
 
-def blend(splats, camera):
-    """Per pixel, as columns: the weighted sums of colour, of depth and of 1, and the transmittance left."""
-    values = np.column_stack([splats.colours, splats.depths, np.ones_like(splats.depths)])
+def on_the_disc(splats, camera):
+    origins, directions = rays(camera)
+    u, v, centres = splats.axes[:, :, 0], splats.axes[:, :, 1], splats.points
+    normals = np.cross(u, v)
+    distances = ratio((normals * centres).sum(axis=1)[:, None] - normals @ origins.T, normals @ directions.T)
+    hits = origins.T + distances[:, None] * directions.T - centres[:, :, None]
+    squared = ((np.linalg.pinv(splats.axes[:, :, :2]) @ hits) ** 2).sum(axis=1)
+    if camera.projection == "perspective":  # the filter sits on the middle of the one-sigma outline
+        middles = centres - (u * u[:, 2:] + v * v[:, 2:]) / centres[:, 2:]
+        centres = np.where(middles[:, 2:] > 0, middles, centres)
+    if camera.projection == "equirectangular":
+        offsets = (directions.T - unit(centres)[:, :, None]) * camera.focal[1]
+    else:
+        offsets = pixel_centres(camera).T - to_pixels(camera, centres)[:, :, None]
+    return np.minimum(np.where(distances > 0, squared, np.inf), 2 * (offsets**2).sum(axis=1))
+
+
+def along_the_ray(splats, camera):
+    origins, directions = rays(camera)
+    whitening = np.linalg.inv(splats.axes)
+    starts, steps = whitening @ (origins.T - splats.points[:, :, None]), whitening @ directions.T
+    peaks = -(starts * steps).sum(axis=1) / (steps**2).sum(axis=1)
+    squared = ((starts + peaks[:, None] * steps) ** 2).sum(axis=1)
+    return np.where((peaks > 0) | (camera.projection == "orthographic"), squared, np.inf)
+
+
+KERNELS = {"3dgs": on_the_screen, "2dgs": on_the_disc, "3dgut": along_the_ray}
+
+
+def blend(splats, camera, kernel, holdout):
+    """Per pixel: the weighted sums of 1, of depth and of the values; the median depth; the light left."""
+    values = np.column_stack([np.ones_like(splats.depths), splats.depths, splats.values])
     pixel_count = camera.size[0] * camera.size[1]
+    limits = np.inf if holdout is None else np.where(holdout > 0, holdout, np.inf).ravel()
     sums, transmittance = np.zeros((pixel_count, values.shape[1])), np.ones(pixel_count)
-    step = max(16, PAIRS_AT_ONCE // pixel_count)
+    median, step = np.zeros(pixel_count), max(16, PAIRS_AT_ONCE // pixel_count)
     for start in range(0, len(values), step):
-        some = slice(start, start + step)
-        alpha = alphas(camera, splats.points[some], splats.covariances[some], splats.opacities[some])
+        some = splats[start : start + step]
+        alpha = np.minimum(0.99, some.opacities[:, None] * np.exp(-0.5 * kernel(some, camera)))
+        alpha = np.where((alpha >= 1 / 255) & (some.depths[:, None] <= limits), alpha, 0)
         in_front = np.cumprod(np.vstack([transmittance, 1 - alpha]), axis=0)
-        sums += (alpha * in_front[:-1]).T @ values[some]
+        sums += (alpha * in_front[:-1]).T @ values[start : start + step]
+        median += some.depths @ ((in_front[:-1] > 0.5) & (in_front[1:] <= 0.5))
         transmittance = in_front[-1]
-    return sums[:, :-2], sums[:, -2:-1], sums[:, -1:], transmittance[:, None]
+    return sums, median, transmittance[:, None]
 
 
 def decode(decoder, features, camera):
     """STG Full's network, from the nine blended channels of each pixel to its colour."""
-    directions = rays(camera) @ camera.world_from_camera.T
+    directions = rays(camera)[1] @ camera.world_from_camera.T
     inputs = np.hstack([features[:, 3:], np.broadcast_to(camera.position, directions.shape), directions])
     y = features[:, :3] + np.maximum(0, inputs @ decoder.hidden_weights.T) @ decoder.output_weights.T
     return {"sandwich": 1 / (1 + np.exp(-y)), "sandwichnoact": y.clip(0, 1), "sandwichnoactss": y}[

@@ -1,99 +1,214 @@
-"""What every stage works on: one region of the image, seen from several views at once."""
+"""What every stage records its commands into: one region of the image, seen from several views at once."""
 
-from collections.abc import Sequence
-from concurrent.futures import Future
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-from splatrender.model.sampling import Sample
-from splatrender.render.device.shaders import Constants, Kernel, kernel
-from splatrender.render.device.workspace import ARGUMENTS, Resource, Slice, Workspace
-from splatrender.render.layouts import BATCH, VIEW, round_up
+import numpy as np
+
+from splatrender.model import sampling
+from splatrender.model.scene import Scene
+from splatrender.render.channels import Layout
+from splatrender.render.device.commands import Commands, Dispatch, Resource, Slice, Texture
+from splatrender.render.device.shaders import Constants, variant
+from splatrender.render.device.tuning import Tuning
+from splatrender.render.layouts import BATCH, PLACEMENT, RANGE, SLAB, VIEW, pieces, round_up
 from splatrender.render.regions import CANVAS_PIXEL_BYTES, MAX_CELLS_ACROSS, TILE_SIDE, Region
-from splatrender.render.upload import UploadedScene
-from splatrender.render.views import lens_constants, packed_views
+from splatrender.render.upload import BLOCK_ROWS, DECODERS, Upload
+from splatrender.render.views import Lens
+from splatrender.settings import Settings
+from splatrender.timings import Timings
 
-MAX_VIEWS = 16
-PANORAMA_COST = 3  # its alpha takes about this many times the arithmetic
-LONG_DISPATCH = 1 << 23  # splats
+ALIGNMENT = 256  # of a binding's start
+VISIT_COST = 32  # a stage's work on one splat, in blended pixels
 
 
-def record_bytes(layers: int) -> int:
-    """The size of a `Record` in splat.wgsl."""
-    return round_up(24 + 8 * layers, 16)
+@dataclass(frozen=True)
+class Pass:
+    """One region of some frames, and the channels that are blended there."""
+
+    tuning: Tuning
+    settings: Settings
+    uploads: tuple[Upload, ...]  # one for each instance
+    lens: Lens
+    holdout: bool
+    layout: Layout
+    region: Region
+    keeps_rows: bool = False
+
+    @property
+    def scene(self) -> Scene:
+        """The first, whose kernel, colour space and decoder the others share."""
+        return self.uploads[0].scene
+
+    @cached_property
+    def rows(self) -> int:
+        return sum(len(upload.scene) for upload in self.uploads)
+
+    @cached_property
+    def blocks(self) -> int:
+        return sum(pieces(part.rows, BLOCK_ROWS) for upload in self.uploads for part in upload.parts)
+
+    @cached_property
+    def layers(self) -> int:
+        return len(self.layout.sources)
+
+    @cached_property
+    def samples(self) -> int:
+        return sampling.count(self.settings.sampling)
+
+    @property
+    def rays(self) -> bool:
+        """Whether alpha is found along each pixel's ray, which takes a longer record."""
+        return self.scene.kernel != "3dgs" or self.lens.projection == "equirectangular"
+
+    @property
+    def record_bytes(self) -> int:
+        return 80 if self.rays else 32  # RECORD_VECTORS in record.wgsl
+
+    @cached_property
+    def value_bytes(self) -> int:
+        return 16 * self.layout.stored_layers
+
+    @property
+    def canvas_bytes(self) -> int:
+        return self.layers * self.region.canvas_pixels * CANVAS_PIXEL_BYTES
+
+
+class Capacity(NamedTuple):
+    """What a batch has room for. Commands are recorded for these numbers, not for what a frame needs."""
+
+    views: int
+    slabs: int
+    slots: int  # survivors of the cull, in one view's slab
+    entries: int  # in the lists of one view's slab
+    area: int  # in cells, of the boxes in one slab of all views
+    sort_passes: int
+
+
+class Host(NamedTuple):
+    """For work that stages do on the CPU."""
+
+    threads: Executor
+    timings: Timings
 
 
 class Batch:
     """The buffers that stages hand to one another. Each holds the first view's elements, then the next's."""
 
-    def __init__(
-        self, space: Workspace, scene: UploadedScene, samples: Sequence[Sample], region: Region, depth: bool
-    ) -> None:
-        self.space, self.gpu, self.scene, self.region = space, space.gpu, scene, region
-        self.views = len(samples)
-        self.layers = scene.colour_layers + depth
-        self.pixel_cost = self.layers * (
-            PANORAMA_COST if samples[0].camera.projection == "equirectangular" else 1
-        )
-        self.record_bytes = record_bytes(self.layers)
-        self.depths = self.per_splat("depths", 4)
-        self.boxes = self.per_splat("boxes", 4)
-        self.order = self.per_splat("order", 4)
-        self.visible = space.buffer("visible", 4 * self.views)
-        self._constants = {
-            **scene.constants,
-            **lens_constants(samples[0].camera),
-            "MAX_VIEWS": MAX_VIEWS,
+    def __init__(self, work: Pass, capacity: Capacity, host: Host) -> None:
+        self.work, self.capacity, self.host = work, capacity, host
+        self.views, self.region, self.commands = capacity.views, work.region, Commands()
+        self.buffer = self.commands.buffer
+        self.slab = 0  # the one that is being recorded
+        self._visits = 0
+        background = work.settings.background or (0, 0, 0)
+        self._constants: dict[str, int | bool] = {
+            **work.lens.constants,
+            **work.layout.constants,
+            **DECODERS,
+            "DECODER": DECODERS[work.scene.decoder.form.upper() if work.scene.decoder else "NO_DECODER"],
+            "LINEAR": bool(work.scene.linear),
+            "RAYS": work.rays,
+            "ANTIALIAS": False,  # only project.wgsl uses it, and there it is each scene's own
+            "HOLDOUT": work.holdout,
+            "AVERAGED": work.samples > 1,
+            "MAX_VIEWS": work.tuning.max_views,
             "MAX_CELLS_ACROSS": MAX_CELLS_ACROSS,
             "TILE_SIDE": TILE_SIDE,
-            "LAYERS": self.layers,
-            "DEPTH": depth,
         }
-        self._uniforms: dict[str, Any] = {
-            "batch": space.buffer("batch", BATCH.size, ARGUMENTS),
-            "views": space.buffer("views", MAX_VIEWS * VIEW.size, ARGUMENTS),
-        }
-        description = BATCH(
-            image=samples[0].camera.size,
-            corner=region.corner,
-            region=region.size,
-            canvas=region.canvas,
-            cells=region.cells,
-            log2_cell_side=region.cell_side.bit_length() - 1,
+        self._description = BATCH(
+            image=work.lens.size,
+            corner=self.region.corner,
+            region=self.region.size,
+            canvas=self.region.canvas,
+            cells=self.region.cells,
+            log2_cell_side=self.region.cell_side.bit_length() - 1,
             views=self.views,
-            layers=self.layers,
-            splats=scene.count,
-            low_pass=scene.low_pass,
+            background=background,
+            samples=work.samples,
+            blocks=work.blocks,
+            slots=capacity.slots,
+            entries=capacity.entries,
+            area=capacity.area,
         )
-        space.write(self._uniforms["batch"], description)
-        space.write(self._uniforms["views"], packed_views(samples, scene.origin).tobytes())
+        stride = arguments_stride(work.tuning)
+        self._arguments = self.buffer("arguments", stride * (1 + len(work.uploads) + capacity.slabs))
+        self.reports = (
+            self.buffer("slabs", capacity.slabs * slabs_stride(work.tuning)),
+            self.buffer("areas", capacity.slabs * ALIGNMENT),
+        )
+        self.keys, self.boxes, self.order = (self.per_slot(name, 4) for name in ("keys", "boxes", "order"))
+        self.records = self.per_slot("records", work.record_bytes)
+        self.values = self.per_slot("values", work.value_bytes)
+        self.canvas = self.buffer("canvas", self.views * work.canvas_bytes)
+        self.open = self.buffer("open", 4 * self.views * self.region.canvas_pixels // TILE_SIDE**2)
+        self.holdouts = self.buffer("holdouts", work.holdout * 4 * self.views * self.region.canvas_pixels)
 
     @property
-    def canvas(self) -> Slice:
-        pixels = self.views * self.layers * self.region.canvas_pixels
-        return self.space.buffer("canvas", pixels * CANVAS_PIXEL_BYTES)
+    def slabs(self) -> Slice:
+        """What the stages find in each view's current slab."""
+        return self.reports[0].part(self.slab * slabs_stride(self.work.tuning), self.views * SLAB.size)
 
-    def per_splat(self, name: str, size: int) -> Slice:
-        return self.space.buffer(name, self.views * max(self.scene.count, 1) * size)
+    @property
+    def area(self) -> Slice:
+        return self.reports[1].part(self.slab * ALIGNMENT, 4)
 
-    def pause_if_long(self) -> None:
-        """After a pass over the splats: give a huge scene's passes a submission each, for the watchdog."""
-        if self.scene.count > LONG_DISPATCH:
-            self.space.submit()
+    @property
+    def ranges(self) -> Slice:
+        return self._argument(1 + len(self.work.uploads) + self.slab, RANGE.size)
+
+    @property
+    def blended(self) -> dict[str, Resource]:
+        """The bindings of records.wgsl."""
+        return {"records": self.records, "values": self.values, "holdouts": self.holdouts}
+
+    def placements(self, instance: int) -> Slice:
+        return self._argument(1 + instance, PLACEMENT.size)
+
+    def per_slot(self, name: str, size: int) -> Slice:
+        return self.buffer(name, self.views * max(self.capacity.slots, 3) * size)
+
+    def visit(self, splats: int) -> None:
+        """Count a pass over this many splats in each view, and end the submission if it has grown long."""
+        self._visits += self.views * splats
+        if self._visits * VISIT_COST > self.work.tuning.blended_pixels:
+            self.submit()
+
+    def submit(
+        self, *reads: Slice, then: Callable[..., list[tuple[Slice, np.ndarray]]] | None = None
+    ) -> None:
+        self._visits = 0
+        self.commands.submit(*reads, then=then)
 
     def dispatch(
         self, stage: str, name: str, groups: tuple[int, ...], constants: Constants, /, **resources: Resource
     ) -> None:
         """Run the entry point `name`, with `resources` bound by their names in its WGSL file."""
-        resources |= self._uniforms
-        self.space.dispatch(stage, self._kernel(name, constants, resources), groups, resources)
+        resources |= self._shared
+        shader = variant(name, self.work.scene.kernel, {**self._constants, **constants}, resources)
+        self.commands.add(Dispatch(stage, shader, groups, resources))
 
-    def draw(
-        self, stage: str, name: str, vertices: int, target: Any, attachment: Any, /, **resources: Resource
-    ) -> None:
-        resources |= self._uniforms
-        self.space.draw(stage, self._kernel(name, {}, resources, target), vertices, resources, attachment)
+    def draw(self, name: str, vertices: int, target: Texture, clears: bool, /, **resources: Resource) -> None:
+        resources |= self._shared
+        shader = variant(name, self.work.scene.kernel, self._constants, resources, target.format)
+        self.commands.add(Dispatch("rasterize", shader, (vertices,), resources, target, clears))
 
-    def _kernel(
-        self, name: str, constants: Constants, resources: dict[str, Resource], target: Any = None
-    ) -> Future[Kernel]:
-        return kernel(self.gpu, name, tuple(resources), {**self._constants, **constants}, target)
+    @property
+    def _shared(self) -> dict[str, Resource]:
+        return {"batch": self._description, "views": self._argument(0, VIEW.size)}
+
+    def _argument(self, index: int, size: int) -> Slice:
+        tuning = self.work.tuning
+        return self._arguments.part(index * arguments_stride(tuning), tuning.max_views * size)
+
+
+def arguments_stride(tuning: Tuning) -> int:
+    """The buffer "arguments" has a stretch for the views, one for each instance, and one for each slab."""
+    return round_up(tuning.max_views * VIEW.size, ALIGNMENT)
+
+
+def slabs_stride(tuning: Tuning) -> int:
+    return round_up(tuning.max_views * SLAB.size, ALIGNMENT)

@@ -8,6 +8,7 @@ import numpy as np
 _TYPES = {
     "f32": ("<f4", 4),
     "u32": ("<u4", 4),
+    "atomic<u32>": ("<u4", 4),
     "vec2f": ("(2,)<f4", 8),
     "vec2u": ("(2,)<u4", 8),
     "vec3f": ("(3,)<f4", 16),
@@ -33,11 +34,13 @@ class Struct:
         for form, alignment in zip(formats, alignments, strict=True):
             offsets.append(round_up(end, alignment))
             end = offsets[-1] + np.dtype(form).itemsize
-        self.size = round_up(end, max(alignments))
+        self.size = round_up(end, 16)  # as an element of a uniform array must be
+        self._offsets = dict(zip(fields, offsets, strict=True))
         self.dtype = np.dtype(
             {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": self.size}
         )
-        self.wgsl = f"struct {name} {{ {', '.join(f'{field}: {kind}' for field, kind in fields.items())} }}"
+        members = ", ".join(f"{field}: {kind}" for field, kind in fields.items())
+        self.wgsl = f"struct {name} {{ @align(16) {members} }}"
         STRUCTS[name] = self
 
     def array(self, length: int, /, **columns: Any) -> np.ndarray:
@@ -45,6 +48,9 @@ class Struct:
         for field, values in columns.items():
             rows[field] = values
         return rows
+
+    def word_of(self, field: str) -> int:
+        return self._offsets[field] // 4
 
     def __call__(self, **values: Any) -> bytes:
         return self.array(1, **values).tobytes()
@@ -55,9 +61,8 @@ def word(value: int) -> bytes:
     return value.to_bytes(4, "little")
 
 
-# The scene. Means are measured from the uploaded scene's origin.
-# Whole vectors load fastest: `place` is the mean and the opacity, and the last two have a spare element.
-SPLAT = Struct("StoredSplat", place="vec4f", rotation="vec4f", scale="vec4f", colour="vec4f")
+# The scene, beside each splat's bounding sphere. Whole vectors load fastest, so `scale` ends in the opacity.
+SPLAT = Struct("StoredSplat", rotation="vec4f", scale="vec4f", colour="vec4f")
 MOTION = Struct(
     "Motion",
     velocity="vec3f",
@@ -67,7 +72,6 @@ MOTION = Struct(
     jerk="vec3f",
     spin="vec4f",
 )
-FEATURES = Struct("Features", steady="vec3f", timed="vec3f")
 NEURON = Struct("Neuron", steady="vec3f", timed="vec3f", position="vec3f", ray="vec3f", output="vec3f")
 
 # What is drawn together: one region of the image, from several views.
@@ -80,34 +84,52 @@ BATCH = Struct(
     cells="vec2u",
     log2_cell_side="u32",
     views="u32",
-    layers="u32",
-    splats="u32",
-    low_pass="f32",
+    background="vec3f",
+    samples="u32",  # that are averaged into a frame
+    blocks="u32",  # of rows, in all parts
+    slots="u32",  # how many survivors a view's slab has room for
+    entries="u32",  # and how many entries in its lists
+    area="u32",  # the most cells that a slab's boxes may cover, in all views
 )
 VIEW = Struct(
     "View",
     world_from_camera="mat3x3f",
-    eye="vec3f",  # from the scene's origin
-    time="f32",
-    eye_remainder="vec3f",  # what float32 lost of that
+    position="vec3f",
     near="f32",
-    position="vec3f",  # in the file's coordinates
-    inverse_focus="f32",
     focal="vec2f",
     principal="vec2f",
+    jacobian_bounds="vec4f",  # the lowest and the highest slopes at which a perspective Jacobian is taken
     lens_offset="vec2f",
+    order_tilt="vec2f",
+    inverse_focus="f32",
+    sample="u32",  # its number among its frame's
     tangential="vec2f",
     radial="vec4f",
     radial_divisor="vec4f",
     distortion_limit="f32",  # the slope (a fisheye's angle) up to which the distortion's polynomial holds
 )
+# One scene as one view sees it.
+PLACEMENT = Struct(
+    "Placement",
+    camera_from_scene="mat3x3f",
+    eye="vec3f",  # from the uploaded scene's origin, rounded to float32
+    time="f32",
+    shift="vec3f",  # in camera space: what that rounding lost
+    opacity="f32",
+    scale="f32",
+)
+# Which splats one view's slab takes, by sort key and by row, and whether nearer slabs came before it.
+RANGE = Struct("Range", near="u32", far="u32", first_row="u32", end_row="u32", resumes="u32")
+# What the stages find in it: the cull's survivors and their keys, those that project, and their lists.
+_SLAB_FIELDS = ("survivors", "nearest", "furthest", "visible", "entries", "longest")
+SLAB = Struct("Slab", **dict.fromkeys(_SLAB_FIELDS, "u32"))
+ATOMIC_SLAB = Struct("AtomicSlab", **dict.fromkeys(_SLAB_FIELDS, "atomic<u32>"))
 
 # Arguments of single dispatches.
+PART = Struct("Part", first_row="u32", rows="u32", first_block="u32", instance="u32", low_pass="f32")
 SPAN = Struct("Span", first="u32", count="u32")
-TABLE = Struct("Table", blocks="u32", buckets="u32")
-DIGIT = Struct("Digit", shift="u32", is_last="u32")
-ROOM = Struct("Room", entries="u32", area="u32")  # of each view's lists, and of all the boxes, in cells
-FINISH = Struct("Finish", background="vec3f", samples="u32")  # how many samples the sums hold
+TABLE = Struct("Table", blocks="u32", buckets="u32", total_word="u32", largest_word="u32")
+DIGIT = Struct("Digit", number="u32", passes="u32")
 
 # What comes back.
 PROBE = Struct("Probe", colour="vec3f", alpha="f32", opacity="f32", depth="f32")

@@ -1,10 +1,9 @@
 """How an image is divided: into regions that are drawn one at a time, cells that have a list, and tiles."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 
-from splatrender.render.device.adapters import Gpu
 from splatrender.render.layouts import pieces, round_up
 
 TILE_SIDE = 32
@@ -44,9 +43,11 @@ class Region:
         return self.cells[0] * self.cells[1]
 
 
-def regions(gpu: Gpu, size: tuple[int, int], layers: int) -> list[Region]:
+@lru_cache(maxsize=8)
+def regions(binding_bytes: int, size: tuple[int, int], layers: int) -> list[Region]:
     """As few as fit a binding. They start on tiles of the whole image, so no pixel can tell it was split."""
-    most_tiles = gpu.binding_bytes // (CANVAS_PIXEL_BYTES * layers * TILE_SIDE**2)
+    most_tiles = binding_bytes // (CANVAS_PIXEL_BYTES * layers * TILE_SIDE**2)
+    most_tiles = max(most_tiles, 1)
     across = min(MAX_REGION_SIDE // TILE_SIDE, most_tiles)
     width = _even_share(size[0], across)
     height = _even_share(size[1], min(MAX_REGION_SIDE // TILE_SIDE, most_tiles // (width // TILE_SIDE)))

@@ -1,39 +1,77 @@
 """Shots to frames."""
 
-from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
-from typing import Self
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from functools import partial
+from itertools import chain, groupby, islice
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from splatrender.errors import UsageError
+from splatrender.model import sampling as sampler
 from splatrender.model.camera import Camera
+from splatrender.model.drawable import Drawable
 from splatrender.model.explanation import Explanation
 from splatrender.model.frame import Frame
-from splatrender.model.sampling import Sample, count, samples
 from splatrender.model.scene import Scene
 from splatrender.model.shot import Shot
-from splatrender.model.timeline import Timeline
+from splatrender.render import channels as layers
+from splatrender.render.batch import Host, Pass
 from splatrender.render.device.adapters import Gpu, open_gpu
-from splatrender.render.device.failures import explained
-from splatrender.render.pipeline import views_per_batch
-from splatrender.render.scheduler import Crew, Task
-from splatrender.render.upload import UploadedScene
-from splatrender.render.views import is_distorted
+from splatrender.render.device.failures import device_errors
+from splatrender.render.device.workspace import Waiting
+from splatrender.render.pipeline import Pipeline
+from splatrender.render.readback import Frames
+from splatrender.render.regions import CANVAS_PIXEL_BYTES, Region, regions
+from splatrender.render.scheduler import FrameScheduler, Task
+from splatrender.render.upload import Upload
+from splatrender.render.views import Lens, View
 from splatrender.settings import Background, Channel, PixelFormat, Rasterizer, Sampling, Settings, Variant
 from splatrender.timings import Timings
+
+
+class _Kind(NamedTuple):
+    """What frames must have in common to be drawn together."""
+
+    settings: Settings
+    scenes: tuple[Scene, ...]
+    lens: Lens
+    holdout: bool
+
+
+class _Recipe(NamedTuple):
+    kind: _Kind
+    channels: list[layers.Channel]
+    passes: list[Pass]
 
 
 class Renderer:
     """Draws one scene. Close it, or use it as a context manager, to free the device's memory.
 
     `background` is RGB from 0 to 1, None for transparent, or by default what the scene was trained on.
-    `device` is an adapter's index or part of its name. The time of each stage is added to `timings`.
+    `depth=True` is short for `channels=["depth"]`. `device` is an adapter's index or part of its name. The
+    time of each stage is added to `timings`. The scene's arrays are copied when it is first drawn.
     """
+
+    # With slots, `renderer.background = ...` is an error, not an attribute that nothing reads.
+    __slots__ = (
+        "__weakref__",
+        "_gpu",
+        "_host",
+        "_preparing",
+        "_recipe",
+        "_scheduler",
+        "_settings",
+        "_uploads",
+        "scene",
+    )
 
     def __init__(
         self,
-        scene: Scene | Timeline,
+        scene: Drawable,
         *,
         variant: Variant = "auto",
         rasterizer: Rasterizer = "auto",
@@ -45,33 +83,62 @@ class Renderer:
         device: Gpu | int | str | None = None,
         timings: Timings | None = None,
     ) -> None:
-        channels = (*channels, "depth") if depth else tuple(channels)
-        settings = Settings(variant, rasterizer, background, pixel_format, channels, sampling)
+        if not hasattr(scene, "instances"):
+            raise UsageError(
+                f"a Renderer draws a Scene, a Timeline or a Stage, not {type(scene).__name__}; see `load`"
+            )
+        asked = Settings(variant, rasterizer, background, pixel_format, channels, sampling)  # type: ignore[arg-type]
         self.scene = scene
-        self.gpu = open_gpu(device)
-        self.settings = settings.chosen_for(scene.background, self.gpu.software)
-        self._timings = timings
-        self._samples = count(sampling)
-        self._uploaded: UploadedScene | None = None
-        self._crew = Crew(self.gpu, self.settings, timings)
+        self._gpu = open_gpu(device)
+        self.settings = replace(asked, channels=(*asked.channels, "depth")) if depth else asked
+        self._host = Host(
+            ThreadPoolExecutor(min(os.cpu_count() or 1, 16) + 1, "render"), timings or Timings()
+        )
+        self._scheduler = FrameScheduler(self._gpu, self._host, timings)
+        self._uploads: dict[Scene, Upload] = {}
+        self._recipe: _Recipe | None = None
+        self._preparing: Future[None] | None = None
 
-    def render(self, camera: Camera, time: float = 0.0) -> Frame:
-        [frame] = self.render_many([Shot(camera, time)])
+    @property
+    def gpu(self) -> Gpu:
+        return self._gpu
+
+    @property
+    def settings(self) -> Settings:
+        """Assign new ones to change the frames that follow, with no new upload."""
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        sampler.count(settings.sampling)
+        self._settings = settings.chosen_for(self.scene.background, self._gpu.tuning.host_sort)
+
+    def render(self, camera: Camera | Shot, time: float = 0.0) -> Frame:
+        [frame] = self.render_many([camera if isinstance(camera, Shot) else Shot(camera, time)])
         return frame
 
     def render_many(self, shots: Iterable[Shot | Camera]) -> Iterator[Frame]:
         """A frame for each shot. Only a few batches are drawn ahead, so `shots` may be endless."""
-        return self._crew.frames(self._tasks(shots), fetch=True)
+        return self._scheduler.frames(self._tasks(shots, fetch=True))
 
-    def rehearse(self, shots: Iterable[Shot]) -> None:
+    def rehearse(self, shots: Iterable[Shot | Camera]) -> None:
         """Draw the shots to the end, but leave the frames on the device. For measuring."""
-        list(self._crew.frames(self._tasks(shots), fetch=False))
+        list(self._scheduler.frames(self._tasks(shots, fetch=False)))
+
+    def prepare(self, camera: Camera, time: float = 0.0) -> None:
+        """Start uploading, and compiling for cameras of this size and lens, in the background."""
+        task = next(self._tasks([Shot(camera, time)], fetch=True))
+
+        def link(pipeline: Pipeline) -> Waiting[None]:
+            pipeline.prepare(task.passes[0], task.views[:1])
+            yield
+
+        self._preparing = self._host.threads.submit(self._scheduler.run, link)
 
     def order(self, camera: Camera, time: float = 0.0) -> np.ndarray:
         """The indices of the visible splats, nearest first, as this renderer's variant sorts them."""
-        scene, time = self._locate(time)
-        with self._crew.painter() as painter:
-            return painter.order(self._upload(scene), Sample(camera, time))
+        rows, _, _ = self._inspect(Shot(camera, time), None)
+        return rows
 
     def explain(self, camera: Camera, pixel: tuple[int, int], time: float = 0.0) -> Explanation:
         """The splats behind one pixel, as one sample of it sees them."""
@@ -80,19 +147,19 @@ class Renderer:
             raise UsageError(
                 f"pixel {pixel[0]},{pixel[1]} is outside the image; use 0,0 to {width - 1},{height - 1}"
             )
-        scene, time = self._locate(time)
-        with self._crew.painter() as painter:
-            indices, probes = painter.probe(self._upload(scene), Sample(camera, time), pixel)
-        rows = indices if scene.rows is None else scene.rows[indices]
+        indices, probes, scenes = self._inspect(Shot(camera, time), (int(pixel[0]), int(pixel[1])))
+        hits = probes["alpha"] > 0
+        rows = np.concatenate([np.arange(len(each)) if each.rows is None else each.rows for each in scenes])
         depths, opacities, alphas, colours = (
-            probes[field].astype(float) for field in ("depth", "opacity", "alpha", "colour")
+            probes[field][hits].astype(float) for field in ("depth", "opacity", "alpha", "colour")
         )
         assert not isinstance(self.settings.background, str)
-        return Explanation(rows, depths, opacities, alphas, colours, self.settings.background)
+        return Explanation(rows[indices[hits]], depths, opacities, alphas, colours, self.settings.background)
 
     def close(self) -> None:
-        self._crew.close()
-        self._uploaded = None
+        self._host.threads.shutdown(cancel_futures=True)
+        self._scheduler.close()
+        self._uploads, self._recipe = {}, None
 
     def __enter__(self) -> Self:
         return self
@@ -100,42 +167,67 @@ class Renderer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _tasks(self, shots: Iterable[Shot | Camera]) -> Iterator[Task]:
+    def _inspect(
+        self, shot: Shot, pixel: tuple[int, int] | None
+    ) -> tuple[np.ndarray, np.ndarray, Sequence[Scene]]:
+        kind, [view] = self._views_of(shot, replace(self.settings, sampling=Sampling(), rasterizer="tiles"))
+        region = Region(pixel, (1, 1)) if pixel else Region((0, 0), kind.lens.size)
+        colour = layers.Layout([layers.COLOUR])
+        work = replace(self._recipe_for(kind).passes[0], layout=colour, region=region, keeps_rows=True)
+        return *self._scheduler.run(lambda pipeline: pipeline.inspect(work, view, bool(pixel))), kind.scenes
+
+    def _tasks(self, shots: Iterable[Shot | Camera], fetch: bool) -> Iterator[Task]:
         """Runs of shots that can share a batch or, where frames are averages, the samples of one shot."""
+        frames = (
+            self._views_of(each if isinstance(each, Shot) else Shot(each), self.settings) for each in shots
+        )
+        for kind, alike in groupby(frames, lambda frame: frame[0]):
+            _, channels, passes = self._recipe_for(kind)
+            size, tuning = kind.lens.size, self._gpu.tuning
+            frame_bytes = size[0] * size[1] * CANVAS_PIXEL_BYTES * sum(channel.layers for channel in channels)
+            most = (
+                1
+                if passes[0].samples > 1
+                else max(min(tuning.max_views, tuning.batch_bytes // frame_bytes), 1)
+            )
+            while run := [views for _, views in islice(alike, most)]:
+                blank = partial(Frames, len(run), size, kind.settings, channels) if fetch else None
+                yield Task(passes, list(chain(*run)), blank)
 
-        def kind(shot: Shot) -> tuple:
-            camera = shot.camera
-            return self._locate(shot.time)[0], camera.size, camera.projection, is_distorted(camera)
+    def _views_of(self, shot: Shot, settings: Settings) -> tuple[_Kind, list[View]]:
+        """They are copies, so the caller may edit its camera and holdout for the next shot."""
+        self._scheduler.check_usable()
+        holdout = None
+        if shot.holdout is not None:  # 0 and NaN hide nothing
+            holdout = np.where(shot.holdout > 0, np.minimum(shot.holdout, 1e38), 1e38).astype(np.float32)
+        views = [
+            View(sample, number, self.scene.instances(sample.time, shot.time, sample.poses), holdout)
+            for number, sample in enumerate(sampler.samples(shot, settings.sampling))
+        ]
+        scenes = tuple(instance.scene for instance in views[0].instances)
+        return _Kind(settings, scenes, Lens.of(shot.camera), holdout is not None), views
 
-        as_shots = (Shot(shot) if isinstance(shot, Camera) else shot for shot in shots)
-        for (scene, size, *_), alike in groupby(as_shots, kind):
-            if self.settings.pixel_format == "yuv420" and (size[0] % 2 or size[1] % 2):
-                raise UsageError(f"yuv420 needs an even size, not {size[0]}x{size[1]}")
-            uploaded = self._upload(scene)
-            most = 1 if self._samples > 1 else views_per_batch(self.gpu, uploaded, size, self.settings)
-            while run := list(islice(alike, most)):
-                yield uploaded, [sample for shot in run for sample in self._samples_of(shot, scene)]
-
-    def _samples_of(self, shot: Shot, scene: Scene) -> list[Sample]:
-        found = samples(shot, self.settings.sampling)
-        if not isinstance(self.scene, Timeline):
-            return found
-        # A shutter that is open across a join stays in the shot's own scene.
-        _, time = self.scene.locate(shot.time)
-        pace = self.scene.clip.frames * scene.clip.end / scene.clip.frames if scene.clip else 0
-        return [sample._replace(time=time + pace * (sample.time - shot.time)) for sample in found]
-
-    def _locate(self, time: float) -> tuple[Scene, float]:
-        if not np.isfinite(time):
-            raise UsageError(f"the time must be a finite number, not {time}")
-        if not isinstance(self.scene, Timeline):
-            return self.scene, time
-        index, time = self.scene.locate(time)
-        return self.scene.scene(index), time
-
-    def _upload(self, scene: Scene) -> UploadedScene:
-        key = scene, self.gpu.binding_bytes
-        with explained(self.gpu.name):
-            uploaded = self.gpu.uploads.get(key) or UploadedScene(self.gpu, scene, self._timings or Timings())
-        self._uploaded = self.gpu.uploads[key] = uploaded
-        return uploaded
+    def _recipe_for(self, kind: _Kind) -> _Recipe:
+        """The passes that draw this kind of frame. Its scenes are uploaded, and any others let go."""
+        if self._preparing:
+            wait([self._preparing])  # if it failed, the frame runs into the same error
+            self._preparing = None
+        if (last := self._recipe) and last.kind == kind:
+            return last
+        settings, scenes, lens, holdout = kind
+        if settings.pixel_format == "yuv420" and (lens.size[0] % 2 or lens.size[1] % 2):
+            raise UsageError(f"yuv420 needs an even size, not {lens.size[0]}x{lens.size[1]}")
+        with device_errors(self._gpu.name):
+            self._uploads = known = {
+                scene: self._uploads.get(scene) or Upload(self._gpu, scene, *self._host)
+                for scene in dict.fromkeys(scenes)
+            }
+        uploads, tuning = tuple(map(known.__getitem__, scenes)), self._gpu.tuning
+        channels = layers.channels_of(settings, uploads)
+        passes = [
+            Pass(tuning, settings, uploads, lens, holdout, layout, region)
+            for layout in layers.passes(channels)
+            for region in regions(tuning.binding_bytes, lens.size, len(layout.sources))
+        ]
+        self._recipe = recipe = _Recipe(kind, channels, passes)
+        return recipe

@@ -1,76 +1,135 @@
-"""Painters that take turns, so that one records or copies while the device works for the other."""
+"""Keep two tasks in flight, so that the host can work for one while the device draws the other."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
+from splatrender.errors import UsageError
 from splatrender.model.frame import Frame
-from splatrender.model.sampling import Sample
-from splatrender.render.device.adapters import Gpu
-from splatrender.render.device.failures import OutOfMemoryError, explained
-from splatrender.render.device.workspace import Turns, Workspace
-from splatrender.render.pipeline import Painter
-from splatrender.render.upload import UploadedScene
-from splatrender.settings import Settings
+from splatrender.render.batch import Host, Pass
+from splatrender.render.device.adapters import Gpu, check_not_forked
+from splatrender.render.device.failures import OutOfMemoryError, device_errors
+from splatrender.render.device.workspace import Waiting, Workspace
+from splatrender.render.pipeline import Pipeline
+from splatrender.render.readback import Frames
+from splatrender.render.views import View
 from splatrender.timings import Timings
 
-Task = tuple[UploadedScene, list[Sample]]
+T = TypeVar("T")
 
-PAINTERS = 2
+IN_FLIGHT = 2
 POSTER_PIXELS = 1 << 26  # frames this large are drawn one at a time, to spare memory
 
 
-class Crew:
-    def __init__(self, gpu: Gpu, settings: Settings, timings: Timings | None) -> None:
-        self._gpu, self._settings, self._timings = gpu, settings, timings
-        self._threads = ThreadPoolExecutor(PAINTERS, "paint")
-        self._turns = Turns()
-        self._idle: list[Painter] = []
+class Task(NamedTuple):
+    """Views that differ only in their cameras and times: a frame each, or all the samples of one."""
 
-    def frames(self, tasks: Iterable[Task], fetch: bool) -> Iterator[Frame]:
-        """In order, with a task in flight for each painter."""
-        in_flight: deque[tuple[Task, Future[list[Frame] | None]]] = deque()
+    passes: Sequence[Pass]
+    views: list[View]
+    blank: Callable[[], Frames] | None  # None leaves the frames on the device
 
-        def oldest() -> list[Frame]:
-            task, future = in_flight.popleft()
-            if (frames := future.result()) is not None:
-                return frames
-            # Batches only add speed, so give all their memory back and go on without them.
-            wait([later for _, later in in_flight])
-            self._idle.clear()
-            self._gpu = self._gpu.limited(batch_bytes=0)
-            return self._paint(task, fetch)
 
-        for task in tasks:
-            self._turns.check_open()
-            in_flight.append((task, self._threads.submit(self._paint_if_room, task, fetch)))
-            width, height = task[1][0].camera.size
-            while len(in_flight) > (PAINTERS if width * height < POSTER_PIXELS else 0):
-                yield from oldest()
-        while in_flight:
-            yield from oldest()
+class _Flight:
+    """A task under way."""
 
-    @contextmanager
-    def painter(self) -> Iterator[Painter]:
-        """An idle painter, or a new one. One that fails is not used again."""
-        with self._turns.lock, explained(self._gpu.name):
-            if not self._idle:
-                self._idle.append(Painter(Workspace(self._gpu, self._turns, self._timings), self._settings))
-            painter = self._idle.pop()
-            yield painter
-            self._idle.append(painter)
+    def __init__(self, task: Task, steps: Waiting[list[Frame]]) -> None:
+        self.task, self._steps = task, steps
+        self.frames: list[Frame] | None = None
+
+    def advance(self) -> None:
+        """Go on to the next wait, or to the end."""
+        if self.frames is None:
+            try:
+                next(self._steps)
+            except StopIteration as end:
+                self.frames = end.value
+
+
+class FrameScheduler:
+    def __init__(self, gpu: Gpu, host: Host, timings: Timings | None) -> None:
+        self._gpu, self._host, self._timings = gpu, host, timings
+        self._idle: list[Pipeline] = []
+        self._batches = True
+        self._closed = False
+
+    def frames(self, tasks: Iterable[Task]) -> Iterator[Frame]:
+        """In order."""
+        waiting: deque[Task] = deque()
+        flights: deque[_Flight] = deque()
+        tasks = iter(tasks)
+        while True:
+            while len(flights) < self._room(flights) and (
+                task := waiting.popleft() if waiting else next(tasks, None)
+            ):
+                flights.append(_Flight(task, self._steps(self._drawn, task)))
+                self._advance([flights[-1]], flights, waiting)
+            if not flights and not waiting:
+                break
+            if flights and flights[0].frames is not None:
+                yield from flights.popleft().frames or ()
+            else:
+                self._advance(flights, flights, waiting)
+        self._collect_timestamps()
+
+    def run(self, work: Callable[[Pipeline], Waiting[T]]) -> T:
+        """One piece of work, to its end."""
+        steps = self._steps(work)
+        while True:
+            try:
+                next(steps)
+            except StopIteration as end:
+                self._collect_timestamps()
+                return end.value
+
+    def check_usable(self) -> None:
+        check_not_forked()
+        if self._closed:
+            raise UsageError("this Renderer is closed; read its frames before closing it, or open another")
 
     def close(self) -> None:
-        self._turns.closed = True
-        self._threads.shutdown()
+        self._closed = True
         self._idle.clear()
 
-    def _paint(self, task: Task, fetch: bool) -> list[Frame]:
-        with self.painter() as painter:
-            return painter.paint(*task, fetch)
+    def _room(self, flights: deque[_Flight]) -> int:
+        width, height = flights[0].task.passes[0].lens.size if flights else (1, 1)
+        return IN_FLIGHT if self._batches and width * height < POSTER_PIXELS else 1
 
-    def _paint_if_room(self, task: Task, fetch: bool) -> list[Frame] | None:
-        with suppress(OutOfMemoryError):  # kept in a future, its traceback would hold on to the memory
-            return self._paint(task, fetch)
-        return None
+    def _advance(self, some: Iterable[_Flight], flights: deque[_Flight], waiting: deque[Task]) -> None:
+        try:
+            for flight in some:
+                self.check_usable()
+                flight.advance()
+                if flight.frames is not None and flight is flights[0]:
+                    return
+        except OutOfMemoryError:
+            if not self._batches:
+                raise
+            # Batches only add speed, so give all their memory back and go on without them.
+            self._batches = False
+            waiting.extendleft(flight.task for flight in reversed(flights))
+            flights.clear()
+            self._idle.clear()
+
+    def _drawn(self, pipeline: Pipeline, task: Task) -> Waiting[list[Frame]]:
+        frames = task.blank() if task.blank else None
+        yield from pipeline.draw(task.passes, task.views, frames)
+        return frames.finished([instance.name for instance in task.views[0].instances]) if frames else []
+
+    def _steps(self, work: Callable[..., Waiting[T]], *arguments: object) -> Waiting[T]:
+        """Run `work` on an idle pipeline, or a new one. One that fails or is abandoned is not used again."""
+        self.check_usable()
+        try:
+            pipeline = self._idle.pop()
+        except IndexError:
+            pipeline = Pipeline(Workspace(self._gpu, self._timings), self._host, self._batches)
+        with device_errors(self._gpu.name):
+            result = yield from work(pipeline, *arguments)
+            if (stamps := pipeline.space.timestamps) and stamps.overdue:
+                stamps.collect()
+        self._idle.append(pipeline)
+        return result
+
+    def _collect_timestamps(self) -> None:
+        for pipeline in list(self._idle):
+            if pipeline.space.timestamps:
+                pipeline.space.timestamps.collect()

@@ -1,33 +1,30 @@
 """Put a scene on the device, in parts that each fit one binding."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import cached_property, partial
 from typing import NamedTuple, get_args
 
 import numpy as np
 
 from splatrender.model.scene import Scene
 from splatrender.render.device.adapters import Gpu
-from splatrender.render.device.workspace import Slice
-from splatrender.render.layouts import FEATURES, MOTION, NEURON, SPLAT, round_up
+from splatrender.render.device.commands import Slice
+from splatrender.render.layouts import MOTION, NEURON, SPLAT, round_up
 from splatrender.settings import DecoderForm
 from splatrender.timings import Timings
 
-MAX_PART_ROWS = 65_535 * 256  # what one dispatch can cover
-ROW_ALIGNMENT = 64  # a binding starts on a multiple of 256 bytes
-BLOCK_ROWS = 1 << 14  # packed at once, within a core's cache
+BLOCK_ROWS = 2048  # that one workgroup culls and projects
+MAX_PART_ROWS = 4096 * BLOCK_ROWS  # few enough for one submission
+PACKED_ROWS = 1 << 14  # packed at once, within a core's cache
 UNSUBMITTED_ROWS = 1 << 19  # wgpu keeps a copy of what is written until the next submission
+SAMPLE_SIZE = 1024
 DECODERS = {form.upper(): number for number, form in enumerate(["no_decoder", *get_args(DecoderForm)])}
 
-_uploader = ThreadPoolExecutor(1, "upload")
 
-
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     first: int
-    count: int
+    rows: int
     buffers: dict[str, Slice]  # by their names in project.wgsl
 
 
@@ -36,34 +33,46 @@ class _Column(NamedTuple):
     pack: Callable[[Scene, slice], np.ndarray] | None  # None where the scene has no such thing
 
 
-class UploadedScene:
-    """Its buffers fill in the background, while shaders compile."""
+class Upload:
+    """A scene on the device. Its buffers fill in the background, while shaders compile."""
 
-    def __init__(self, gpu: Gpu, scene: Scene, timings: Timings) -> None:
-        self.count = len(scene)
-        self.low_pass = scene.low_pass
+    def __init__(self, gpu: Gpu, scene: Scene, background: Executor, timings: Timings) -> None:
+        self.scene = scene
         self.network = _network(scene)
         # Doubles are measured from the scene's middle, so that float32 can hold a georeferenced capture.
-        some = scene.means[:: self.count // 1024 + 1]
-        self.origin = np.median(some, axis=0) if self.count and some.dtype == np.float64 else np.zeros(3)
+        some = scene.means[:: len(scene) // SAMPLE_SIZE + 1]
+        some = some[np.isfinite(some).all(axis=1)]
+        self.origin = np.median(some, axis=0) if len(some) and some.dtype == np.float64 else np.zeros(3)
+        self.sample = (some - self.origin).astype(np.float32)  # means from all through the scene
+        widths = {
+            "DECODER_WIDTH": scene.colours.shape[1] - 3,
+            "FEATURE_WIDTH": 0 if scene.features is None else scene.features.shape[1],
+            "HAS_LABELS": scene.labels is not None,
+        }
+        attributes = sum(widths.values())
         self.constants = {
+            **widths,
+            "ATTRIBUTES": max(attributes, 1),
             "DYNAMIC": scene.dynamic,
             "HARMONICS": scene.sh is not None,
             "SH_VECTORS": _sh_vectors(scene),
-            "CLAMP_COLOURS": scene.clamp_colours,
-            "ANTIALIAS": scene.antialias,
-            **DECODERS,
-            "DECODER": DECODERS[scene.decoder.form.upper() if scene.decoder else "NO_DECODER"],
+            "CLAMP_COLOURS": bool(scene.clamp_colours),
+            "ANTIALIAS": bool(scene.antialias),
         }
-        self.colour_layers = 3 if scene.decoder else 1
         columns = {
-            "splats": _Column(SPLAT.size, partial(_splats, origin=self.origin)),
+            "spheres": _Column(16, partial(_spheres, origin=self.origin)),
+            "splats": _Column(SPLAT.size, _splats),
             "harmonics": _Column(16 * _sh_vectors(scene), None if scene.sh is None else _harmonics),
             "motions": _Column(MOTION.size, _motions if scene.motion else None),
-            "features": _Column(FEATURES.size, _features if scene.decoder else None),
+            "attributes": _Column(4 * max(attributes, 1), _attributes if attributes else None),
         }
-        self.parts = _allocate(gpu, self.count, columns)
-        self.filled = _uploader.submit(_fill, gpu, scene, self.parts, columns, timings)
+        self.parts = _allocate(gpu, len(scene), columns)
+        self.filled = background.submit(_fill, gpu, scene, self.parts, columns, timings)
+
+    @cached_property
+    def labels(self) -> set[int]:
+        """The different labels that its splats have."""
+        return set() if self.scene.labels is None else set(np.unique(self.scene.labels).tolist())
 
 
 def _allocate(gpu: Gpu, count: int, columns: dict[str, _Column]) -> list[Part]:
@@ -72,35 +81,54 @@ def _allocate(gpu: Gpu, count: int, columns: dict[str, _Column]) -> list[Part]:
         return Slice(gpu.device.create_buffer(label=name, size=size, usage="STORAGE|COPY_DST"), 0, size)
 
     widest = max(size for size, pack in columns.values() if pack)
-    most = min(gpu.binding_bytes // widest, MAX_PART_ROWS) // ROW_ALIGNMENT * ROW_ALIGNMENT
+    most = min(gpu.tuning.binding_bytes // widest, MAX_PART_ROWS)
     spans = ((first, min(most, count - first)) for first in range(0, count, most))
     return [Part(first, rows, {name: buffer(name, rows) for name in columns}) for first, rows in spans]
 
 
 def _fill(gpu: Gpu, scene: Scene, parts: list[Part], columns: dict[str, _Column], timings: Timings) -> None:
-    def fill_block(part: Part, start: int) -> None:
-        rows = slice(part.first + start, part.first + min(start + BLOCK_ROWS, part.count))
+    def fill_rows(part: Part, start: int) -> None:
+        rows = slice(part.first + start, part.first + min(start + PACKED_ROWS, part.rows))
         for name, (size, pack) in columns.items():
             if pack:
-                data = pack(scene, rows).view(np.uint8)
+                with np.errstate(all="ignore"):
+                    data = pack(scene, rows).view(np.uint8)
                 gpu.device.queue.write_buffer(part.buffers[name].buffer, start * size, data)
 
     with timings.measure("upload"), ThreadPoolExecutor(8, "pack") as pool:
         for part in parts:
-            for start in range(0, part.count, UNSUBMITTED_ROWS):
-                blocks = range(start, min(start + UNSUBMITTED_ROWS, part.count), BLOCK_ROWS)
-                list(pool.map(partial(fill_block, part), blocks))
+            for start in range(0, part.rows, UNSUBMITTED_ROWS):
+                starts = range(start, min(start + UNSUBMITTED_ROWS, part.rows), PACKED_ROWS)
+                list((pool.map if len(starts) > 1 else map)(partial(fill_rows, part), starts))
                 gpu.device.queue.submit([])
 
 
-def _splats(scene: Scene, rows: slice, origin: np.ndarray) -> np.ndarray:
-    means = scene.means[rows]
-    splats = SPLAT.array(len(means), rotation=scene.rotations[rows])
-    splats["place"][:, :3] = means - origin if origin.any() else means
-    splats["place"][:, 3] = scene.opacities[rows]
+def _spheres(scene: Scene, rows: slice, origin: np.ndarray) -> np.ndarray:
+    """Each mean, and the distance from it at which the splat's alpha is under 1/255 in every direction."""
+    means, (x, y, z) = scene.means[rows], scene.scales[rows].T
+    spheres = np.empty((len(means), 4), np.float32)
+    spheres[:, :3] = means - origin if origin.any() else means
+    deviations = np.sqrt(2 * np.log(np.maximum(255 * scene.opacities[rows], 1.01)))
+    spheres[:, 3] = np.maximum(np.maximum(x, y), z) * deviations
+    return spheres
+
+
+def _splats(scene: Scene, rows: slice) -> np.ndarray:
+    rotations = scene.rotations[rows]
+    splats = SPLAT.array(len(rotations), rotation=rotations)
     splats["scale"][:, :3] = scene.scales[rows]
+    splats["scale"][:, 3] = scene.opacities[rows]
     splats["colour"][:, :3] = scene.colours[rows, :3]
     return splats
+
+
+def _attributes(scene: Scene, rows: slice) -> np.ndarray:
+    """For each splat: a decoder's six further inputs, its features and its label, where it has them."""
+    floats = [each[rows] for each in (scene.colours[:, 3:], scene.features) if each is not None]
+    words = [np.hstack(floats, dtype=np.float32).view(np.uint32)]
+    if scene.labels is not None:
+        words.append(scene.labels[rows, None].astype(np.uint32))
+    return np.ascontiguousarray(np.hstack(words))
 
 
 def _sh_vectors(scene: Scene) -> int:
@@ -128,11 +156,6 @@ def _motions(scene: Scene, rows: slice) -> np.ndarray:
         fade_rate=1 / np.maximum(scene.motion.lifetimes[rows], 1e-12),
         spin=scene.motion.spins[rows],
     )
-
-
-def _features(scene: Scene, rows: slice) -> np.ndarray:
-    channels = scene.colours[rows]
-    return FEATURES.array(len(channels), steady=channels[:, 3:6], timed=channels[:, 6:])
 
 
 def _network(scene: Scene) -> bytes:

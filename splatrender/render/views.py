@@ -1,50 +1,92 @@
-"""Cameras as the shaders take them."""
+"""Cameras, and where they see each scene, as the shaders take them."""
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from splatrender.model.camera import Camera
+from splatrender.model.drawable import Instance
 from splatrender.model.sampling import Sample
-from splatrender.render.layouts import VIEW
+from splatrender.model.transform import Transform
+from splatrender.render.layouts import PLACEMENT, VIEW
 from splatrender.settings import Projection
 
 LENSES = {name.upper(): number for number, name in enumerate(get_args(Projection))}
+JACOBIAN_MARGIN = 0.15  # of the image, on each side: gsplat's clamp, and Inria's for a centred lens
+_NO_TRANSFORM = Transform()
 
 
-def is_distorted(camera: Camera) -> bool:
-    return any(camera.radial) or any(camera.tangential)
+class View(NamedTuple):
+    """One picture to draw."""
+
+    sample: Sample
+    number: int  # among its frame's samples
+    instances: list[Instance]
+    holdout: np.ndarray | None = None
 
 
-def lens_constants(camera: Camera) -> dict[str, int | bool]:
-    return {**LENSES, "LENS": LENSES[camera.projection.upper()], "DISTORTED": is_distorted(camera)}
+class Lens(NamedTuple):
+    """What the views of one batch have in common."""
+
+    size: tuple[int, int]
+    projection: Projection
+    distorted: bool
+
+    @classmethod
+    def of(cls, camera: Camera) -> "Lens":
+        return cls(camera.size, camera.projection, any(camera.radial) or any(camera.tangential))
+
+    @property
+    def constants(self) -> dict[str, int | bool]:
+        return {**LENSES, "LENS": LENSES[self.projection.upper()], "DISTORTED": self.distorted}
 
 
-def packed_views(samples: Sequence[Sample], origin: np.ndarray) -> np.ndarray:
-    cameras = [sample.camera for sample in samples]
-    positions = np.array([camera.position for camera in cameras])
-    eyes = positions - origin
-    polynomials = np.array([_polynomials(camera.radial, camera.projection) for camera in cameras])
-    views = VIEW.array(
-        len(samples),
-        eye=eyes,
-        eye_remainder=eyes - eyes.astype(np.float32),
-        position=positions,
-        time=[sample.time for sample in samples],
-        near=[camera.near for camera in cameras],
-        inverse_focus=[1 / sample.focus for sample in samples],
-        lens_offset=[sample.lens_offset for sample in samples],
-        focal=[camera.focal for camera in cameras],
-        principal=[camera.principal for camera in cameras],
-        tangential=[camera.tangential for camera in cameras],
-        radial=polynomials[:, :4],
-        radial_divisor=polynomials[:, 4:],
-        distortion_limit=[_distortion_limit(camera) for camera in cameras],
+def packed_views(views: Sequence[View]) -> np.ndarray:
+    def fields(sample: Sample, number: int) -> tuple:
+        camera = sample.camera
+        sides = list(zip(camera.size, camera.principal, camera.focal, strict=True))
+        bounds = [
+            (edge * size - c) / f for edge in (-JACOBIAN_MARGIN, 1 + JACOBIAN_MARGIN) for size, c, f in sides
+        ]
+        terms = _polynomials(camera.radial, camera.projection)
+        return (
+            0, camera.position, camera.near, camera.focal, camera.principal, bounds, sample.lens_offset,
+            sample.order_tilt, 1 / sample.focus, number, camera.tangential, terms[:4], terms[4:],
+            _distortion_limit(camera),
+        )  # fmt: skip
+
+    packed = np.array([fields(view.sample, view.number) for view in views], VIEW.dtype)
+    packed["world_from_camera"][:, :, :3] = [view.sample.camera.world_from_camera.T for view in views]
+    return packed
+
+
+def packed_placements(views: Sequence[View], origins: np.ndarray) -> np.ndarray:
+    """(instances, views). The camera is moved into each scene's own axes, so a scene moves with no upload."""
+    instances = [instance for view in views for instance in view.instances]
+    transforms = [instance.transform or _NO_TRANSFORM for instance in instances]
+
+    def table(values: list, *shape: int) -> np.ndarray:
+        return np.array(values, float).reshape(len(views), -1, *shape).swapaxes(0, 1)
+
+    turns, scales = (
+        table([each.matrix for each in transforms], 3, 3),
+        table([each.scale for each in transforms]),
     )
-    views["world_from_camera"][:, :, :3] = [camera.world_from_camera.T for camera in cameras]
-    return views
+    offsets = table([view.sample.camera.position for view in views], 1, 3) - table(
+        [each.position for each in transforms], 1, 3
+    )
+    eyes = offsets @ turns / scales[..., None, None] - origins[:, None, None]
+    columns = turns.mT @ table([view.sample.camera.world_from_camera for view in views], 3, 3)
+    columns *= scales[..., None, None]
+    packed = np.zeros(scales.shape, PLACEMENT.dtype)
+    packed["camera_from_scene"][..., :3] = columns
+    packed["eye"] = eyes[:, :, 0]
+    packed["shift"] = ((packed["eye"][:, :, None] - eyes) @ columns)[:, :, 0]
+    packed["time"], packed["scale"] = table([each.time for each in instances]), scales
+    packed["opacity"] = table([each.opacity for each in instances])
+    return packed
 
 
 def _polynomials(radial: tuple[float, ...], projection: Projection) -> tuple[float, ...]:
@@ -54,7 +96,7 @@ def _polynomials(radial: tuple[float, ...], projection: Projection) -> tuple[flo
 
 
 def _distortion_limit(camera: Camera) -> float:
-    if not is_distorted(camera):
+    if not Lens.of(camera).distorted:
         return np.pi
     # The furthest corner, with the margin that an undistorted lens has before its Jacobian is clamped.
     furthest = np.maximum(camera.principal, np.subtract(camera.size, camera.principal)) / camera.focal

@@ -5,7 +5,7 @@ from time import perf_counter
 
 import numpy as np
 
-from splatrender.render.stages.numpy_sorts import SORTS, depth_keys
+from splatrender.render.stages.numpy_sorts import SORTS
 
 ROUNDS = 9
 
@@ -24,7 +24,7 @@ def best_seconds(keys):
 def main(counts):
     print(f"{'keys':>12}  {'variant':<10} {'ms':>9}  speed against comparison")
     for count in counts:
-        seconds = best_seconds(depth_keys(np.random.default_rng(0).uniform(0.2, 20, count)))
+        seconds = best_seconds(np.random.default_rng(0).uniform(0.2, 20, count).astype("f4").view("u4"))
         for name, taken in seconds.items():
             print(f"{count:>12,}  {name:<10} {taken * 1e3:>9.2f}  {seconds['comparison'] / taken:.1f}x")
 

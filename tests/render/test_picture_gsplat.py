@@ -59,12 +59,12 @@ def check(shared, plain_ply):
 
 @pytest.mark.parametrize("name", ["skull", "kitchen", "playbot", FIELD])
 def test_plain_ply(check, plain_ply, rasterizer, name):
-    check(splatrender.load(plain_ply(name)), name, 60, rasterizer=rasterizer)
+    check(splatrender.load(plain_ply(name)), name, 67, rasterizer=rasterizer)
 
 
 @pytest.mark.parametrize("name", ["skull", "kitchen", "playbot"])
 def test_quads_without_float32_blending(check, plain_ply, name):
-    gpu = open_gpu().limited(float32_blending=False)
+    gpu = open_gpu().tuned(float32_blending=False)
     check(splatrender.load(plain_ply(name)), name, 48, rasterizer="quads", device=gpu)
 
 

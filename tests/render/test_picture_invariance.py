@@ -10,6 +10,7 @@ from pictures import assert_close, assert_same, axis_camera, cloud, draw, lens_c
 
 import splatrender
 from splatrender import Sampling, Shot
+from splatrender.render.device.adapters import open_gpu
 from splatrender.render.stages.numpy_sorts import SORTS
 from splatrender.settings import Projection
 
@@ -51,7 +52,10 @@ def test_every_variant_gives_the_same_blur_and_depth():
 
 
 def assert_same_alone_and_in_a_batch(shots, **settings):
-    with splatrender.Renderer(cloud(dynamic=True), pixel_format="float32", **settings) as renderer:
+    gpu = open_gpu().tuned(max_views=16)
+    with splatrender.Renderer(
+        cloud(dynamic=True), pixel_format="float32", device=gpu, **settings
+    ) as renderer:
         batch = list(renderer.render_many(shots))
         for shot, frame in zip(shots[::-1], batch[::-1], strict=True):
             assert_same(frame.pixels, renderer.render(shot.camera, shot.time).pixels)

@@ -7,19 +7,12 @@ import pytest
 import reference
 from pictures import assert_close, axis_camera, cloud, draw, moving, splats, tilted_camera
 from pytest import approx
+from reference import encoded, linear
 
 import splatrender
 from splatrender import Sampling, Shot
 
 DOT = splats((0, 0, 4), scales=0.04, opacities=0.9)  # 16 pixels to the unit in `axis_camera`
-
-
-def linear(encoded):
-    return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
-
-
-def encoded(light):
-    return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
 def exposed(scene, shot, sampling, **settings):

@@ -23,7 +23,7 @@ every_split = pytest.mark.parametrize(("count", "limits"), SPLITS.values(), ids=
 
 def assert_unchanged_by(limits, scene, camera, **settings):
     whole = draw(scene, camera, 0.4, **settings)
-    split = draw(scene, camera, 0.4, device=open_gpu().limited(**limits), **settings)
+    split = draw(scene, camera, 0.4, device=open_gpu().tuned(**limits), **settings)
     assert_same(split.pixels, whole.pixels)
     if settings.get("depth"):
         assert_same(split.depth, whole.depth)
@@ -83,10 +83,10 @@ def test_the_size_of_a_batch_changes_nothing(variant, sampling):
         for step in range(12)
     ]
 
-    def frames(batch_bytes):
-        gpu, scene = open_gpu().limited(batch_bytes=batch_bytes), cloud(3000, size=0.2, dynamic=True)
+    def frames(max_views):
+        gpu, scene = open_gpu().tuned(max_views=max_views), cloud(3000, size=0.2, dynamic=True)
         with splatrender.Renderer(scene, device=gpu, variant=variant, sampling=sampling) as renderer:
             return list(renderer.render_many(shots))
 
-    for together, alone in zip(frames(1 << 26), frames(0), strict=True):
+    for together, alone in zip(frames(16), frames(1), strict=True):
         assert_same(together.pixels, alone.pixels)

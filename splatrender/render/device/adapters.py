@@ -1,4 +1,4 @@
-"""Find an adapter, open it, and say how much may be asked of it at once."""
+"""Find an adapter, and open it."""
 
 import os
 import sys
@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self
-from weakref import WeakValueDictionary
 
 import wgpu
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from splatrender.errors import SplatError, UsageError
+from splatrender.render.device.tuning import DISCRETE, INTEGRATED, SOFTWARE, Tuning
 
 KINDS = {"DiscreteGPU": "discrete GPU", "IntegratedGPU": "integrated GPU", "CPU": "software"}
 NO_ADAPTER = "no graphics adapter found; install your GPU's " + (
@@ -27,28 +27,37 @@ _opening = threading.Lock()
 
 @dataclass(frozen=True, eq=False)
 class Gpu:
-    """An open device, and the limits that work is split to meet."""
+    """An open device."""
 
     device: wgpu.GPUDevice
     name: str
     software: bool
-    binding_bytes: int
-    batch_bytes: int  # working memory that several views in one batch may take
-    list_entries: int  # in all the lists of one submission
-    blended_pixels: int  # summed over the splats of one submission
-    float32_blending: bool
+    tuning: Tuning
     pipelines: dict[Any, Any] = field(default_factory=dict, repr=False)
-    # Renderers of one scene share its upload.
-    uploads: WeakValueDictionary[Any, Any] = field(default_factory=WeakValueDictionary, repr=False)
 
-    def limited(self, **limits: Any) -> Self:
-        """The same device with lower limits, so that small scenes take the paths of huge ones."""
-        return replace(self, **limits)
+    def tuned(self, base: Tuning | None = None, **changes: Any) -> Self:
+        """The same device, with other limits or shapes of work."""
+        return replace(self, tuning=replace(base or self.tuning, **changes))
+
+
+@cache
+def _starting_process() -> int:
+    return os.getpid()
+
+
+def check_not_forked() -> None:
+    """A driver's threads do not survive a fork, so a child that used it would wait for ever."""
+    if _starting_process() != os.getpid():
+        raise SplatError(
+            "this process was forked after its parent opened a graphics driver, and cannot render; "
+            'start workers with multiprocessing.get_context("spawn"), or fork before the first Renderer'
+        )
 
 
 @cache
 def adapters() -> list[wgpu.GPUAdapter]:
-    """Each device once, the fastest kind first."""
+    """The fastest kind first. A card that two backends drive is listed under each."""
+    check_not_forked()
     if sys.platform == "linux":
         # Mesa complains on stderr when this is unset, though nothing here needs a display.
         os.environ.setdefault("XDG_RUNTIME_DIR", tempfile.gettempdir())
@@ -57,15 +66,16 @@ def adapters() -> list[wgpu.GPUAdapter]:
     found = wgpu.gpu.enumerate_adapters_sync()
     if not found:
         raise SplatError(NO_ADAPTER)
-    first_backend: dict[str, str] = {}
-    unique = [
-        adapter
-        for adapter in found
-        if first_backend.setdefault(adapter.info.device, adapter.info["backend_type"])
-        == adapter.info["backend_type"]
-    ]
+    # Second backends come after every card's first, so that the indices from 0 are different cards.
     rank = {"DiscreteGPU": 0, "IntegratedGPU": 1, "CPU": 3}
-    return sorted(unique, key=lambda adapter: rank.get(adapter.info["adapter_type"], 2))
+    first_backend = {adapter.info.device: adapter.info["backend_type"] for adapter in reversed(found)}
+    return sorted(
+        found,
+        key=lambda adapter: (
+            adapter.info["backend_type"] != first_backend[adapter.info.device],
+            rank.get(adapter.info["adapter_type"], 2),
+        ),
+    )
 
 
 def describe(adapter: wgpu.GPUAdapter) -> str:
@@ -74,7 +84,8 @@ def describe(adapter: wgpu.GPUAdapter) -> str:
 
 
 def open_gpu(choice: Gpu | int | str | None = None) -> Gpu:
-    """The adapter with this index or part of a name, by default the first. Each is opened once."""
+    """The adapter with this index or part of a description, by default the first. Each is opened once."""
+    check_not_forked()
     if isinstance(choice, Gpu):
         return choice
     with _opening:
@@ -98,19 +109,10 @@ def _opened(index: int) -> Gpu:
     except RuntimeError as error:
         raise SplatError(
             f"{describe(adapter)} could not be opened ({str(error).splitlines()[-1].strip(' .')}); "
-            "update its driver, or choose another adapter with --device"
+            "update its driver, or choose another adapter with `device`"
         ) from error
-    software = adapter.info["adapter_type"] == "CPU"
-    discrete = adapter.info["adapter_type"] == "DiscreteGPU"
-    return Gpu(
-        device,
-        describe(adapter),
-        software,
-        binding_bytes=min(device.limits["max-storage-buffer-binding-size"], 1 << 31),
-        batch_bytes=0 if software else 2 << 30 if discrete else 384 << 20,
-        # The 27 bits of a cursor in bin.wgsl, or few enough segments for lavapipe's loops in merge.wgsl.
-        list_entries=1 << 27 if discrete else 1 << 25,
-        # At 16 instructions a pixel, about a second on a slow card; Windows resets a GPU after two.
-        blended_pixels=1 << 35 if discrete else 1 << 32,
+    usual = {"CPU": SOFTWARE, "DiscreteGPU": DISCRETE}.get(adapter.info["adapter_type"], INTEGRATED)
+    return Gpu(device, describe(adapter), usual is SOFTWARE, usual).tuned(
+        binding_bytes=min(device.limits["max-storage-buffer-binding-size"], usual.binding_bytes),
         float32_blending="float32-blendable" in features,
     )

@@ -13,7 +13,7 @@ class OutOfMemoryError(SplatError):
 
 
 @contextmanager
-def explained(device_name: str) -> Iterator[None]:
+def device_errors(device_name: str) -> Iterator[None]:
     """Turn wgpu's errors into one line. It reports most as failures of validation, whatever their cause."""
     try:
         yield
@@ -21,10 +21,10 @@ def explained(device_name: str) -> Iterator[None]:
         cause = " ".join(str(error).split())
         if isinstance(error, wgpu.GPUOutOfMemoryError) or "memory" in cause:
             raise OutOfMemoryError(
-                f"out of memory on {device_name}; close other programs, crop the scene, or lower --size"
+                f"out of memory on {device_name}; close other programs, crop the scene, or lower `size`"
             ) from error
         if "device is lost" in cause:
             raise DeviceLostError from error
         raise SplatError(
-            f"{device_name} failed ({cause}); update its driver, or try another --device"
+            f"{device_name} failed ({cause}); update its driver, or try another `device`"
         ) from error

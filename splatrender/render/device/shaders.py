@@ -1,22 +1,21 @@
-"""Compile the WGSL files into pipelines."""
+"""Assemble the WGSL files, and compile them into pipelines."""
 
 import re
-from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import wgpu
-from wgpu.backends.wgpu_native import GPUShaderModule, _api, ffi, lib
 
+from splatrender.render.device import native
 from splatrender.render.device.adapters import Gpu
 from splatrender.render.layouts import STRUCTS
+from splatrender.settings import Kernel
 
 Constants = Mapping[str, int | bool]
 
-BOUNDS_CHECKS_ONLY = 1
 _BINDING = re.compile(r"@binding\((\d+)\) var(?:<(.+?)>)? (\w+)")
 _RESOURCES: dict[str, Any] = {
     "uniform": {"buffer": {"type": "uniform"}},
@@ -24,34 +23,55 @@ _RESOURCES: dict[str, Any] = {
     "storage, read_write": {"buffer": {"type": "storage"}},
     "": {"texture": {"sample_type": "unfilterable-float"}},
 }
-_compilers = ThreadPoolExecutor(8, "compile")
+_OVER = {
+    "color": {"src_factor": "one", "dst_factor": "one-minus-src-alpha"},
+    "alpha": {"src_factor": "zero", "dst_factor": "one-minus-src-alpha"},
+}
 
 
-@dataclass(frozen=True, eq=False)
-class Kernel:
+class Shader(NamedTuple):
+    """One variant of an entry point."""
+
+    file: str
+    entry: str
+    kernel: Kernel
+    constants: tuple[tuple[str, int | bool], ...]
+    bindings: tuple[str, ...]
+    target: str | None  # the texture format that it blends into, which makes it a render pipeline
+
+    @property
+    def code(self) -> str:
+        # Constants, not overrides, since they size arrays in structs and in private memory.
+        declarations = (
+            f"const {word} = {str(value).lower() if isinstance(value, bool) else f'{value}u'};\n"
+            for word, value in self.constants
+        )
+        return "".join(declarations) + source(self.file, self.kernel)
+
+
+class Compiled(NamedTuple):
     pipeline: Any
     layout: wgpu.GPUBindGroupLayout
     slots: dict[str, int]  # the number of each binding, by its name in the WGSL
 
 
-def kernel(
-    gpu: Gpu, name: str, bindings: tuple[str, ...], constants: Constants, target: Any = None
-) -> Future[Kernel]:
-    """`file.entry_point`, compiling in the background. A colour `target` makes it a render pipeline."""
+def variant(
+    name: str, kernel: Kernel, constants: Constants, bindings: Iterable[str], target: str | None = None
+) -> Shader:
+    """`file.entry_point`, with those of the constants that the file mentions."""
     file, entry = name.split(".")
-    used = tuple((word, constants[word]) for word in _capital_words(file) if word in constants)
-    key = (name, used, str(target))
-    if key not in gpu.pipelines:
-        gpu.pipelines[key] = _compilers.submit(_compile, gpu, file, entry, bindings, dict(used), target)
-    return gpu.pipelines[key]
+    kernel = kernel if "fn kernel_record" in source(file, kernel) else "3dgs"
+    used = tuple((word, constants[word]) for word in _capital_words(file, kernel) if word in constants)
+    return Shader(file, entry, kernel, used, tuple(bindings), target)
 
 
 @cache
-def source(file: str) -> str:
+def source(file: str, kernel: Kernel = "3dgs") -> str:
     """A shader, after common.wgsl and the files that it names with `#include`."""
     texts: dict[str, str] = {}
 
     def include(name: str) -> None:
+        name = f"kernel_{kernel}" if name == "kernel" else name
         text = (files("splatrender.shaders") / f"{name}.wgsl").read_text("utf-8")
         for other in re.findall(r"^#include (\w+)$", text, re.MULTILINE):
             include(other)
@@ -63,53 +83,40 @@ def source(file: str) -> str:
 
 
 @cache
-def _capital_words(file: str) -> list[str]:
-    return sorted(set(re.findall(r"\b[A-Z][A-Z0-9_]+\b", source(file))))
+def _capital_words(file: str, kernel: Kernel) -> list[str]:
+    return sorted(set(re.findall(r"\b[A-Z][A-Z0-9_]+\b", re.sub("//.*", "", source(file, kernel)))))
 
 
-def _compile(
-    gpu: Gpu, file: str, entry: str, bindings: tuple[str, ...], constants: Constants, target: Any
-) -> Kernel:
-    # Constants, not overrides, since they size arrays in structs and in private memory.
-    declarations = "".join(
-        f"const {word} = {str(value).lower() if isinstance(value, bool) else f'{value}u'};\n"
-        for word, value in constants.items()
-    )
-    code = declarations + source(file)
-    if gpu.software:
-        # Mesa 22 crashes in some shaders while it specialises them for their uniforms.
-        code = code.replace("var<uniform>", "var<storage>")
-    module = _module(gpu.device, code)
+def compile_all(gpu: Gpu, shaders: Iterable[Shader]) -> dict[Shader, Compiled]:
+    """Those that the device does not have yet are compiled side by side."""
+    known = gpu.pipelines.setdefault(gpu.tuning.uniform_buffers, {})
+    if missing := set(shaders) - known.keys():
+        with ThreadPoolExecutor(len(missing), "compile") as pool:
+            known.update(zip(missing, list(pool.map(lambda each: _compile(gpu, each), missing)), strict=True))
+    return known
+
+
+def _compile(gpu: Gpu, shader: Shader) -> Compiled:
+    code = shader.code if gpu.tuning.uniform_buffers else shader.code.replace("var<uniform>", "var<storage>")
+    module = native.shader_module(gpu.device, code)
     declared = {name: (int(slot), space) for slot, space, name in _BINDING.findall(code)}
-    stages = "VERTEX|FRAGMENT" if target else "COMPUTE"
+    stages = "VERTEX|FRAGMENT" if shader.target else "COMPUTE"
     layout = gpu.device.create_bind_group_layout(
         entries=[
             {"binding": declared[name][0], "visibility": stages, **_RESOURCES[declared[name][1]]}
-            for name in bindings
+            for name in shader.bindings
         ]
     )
-    common: Any = {"label": entry, "layout": gpu.device.create_pipeline_layout(bind_group_layouts=[layout])}
+    common: Any = {
+        "label": shader.entry,
+        "layout": gpu.device.create_pipeline_layout(bind_group_layouts=[layout]),
+    }
+    fragment: Any = {"module": module, "targets": [{"format": shader.target, "blend": _OVER}]}
     pipeline = (
-        gpu.device.create_render_pipeline(
-            **common, vertex={"module": module}, fragment={"module": module, "targets": [target]}
+        gpu.device.create_render_pipeline(**common, vertex={"module": module}, fragment=fragment)
+        if shader.target
+        else gpu.device.create_compute_pipeline(
+            **common, compute={"module": module, "entry_point": shader.entry}
         )
-        if target
-        else gpu.device.create_compute_pipeline(**common, compute={"module": module, "entry_point": entry})
     )
-    return Kernel(pipeline, layout, {name: declared[name][0] for name in bindings})
-
-
-def _module(device: wgpu.GPUDevice, code: str) -> wgpu.GPUShaderModule:
-    """A module with bounds checks, but without the guard against endless loops that web pages need.
-
-    That guard keeps drivers from unrolling any loop, which makes blending five times slower. wgpu's Python
-    layer has no switch for it, so this calls the C function beneath.
-    """
-    text = ffi.new("char[]", code.encode())
-    wgsl = ffi.new(
-        "WGPUShaderSourceWGSL *",
-        {"chain": {"sType": lib.WGPUSType_ShaderSourceWGSL}, "code": {"data": text, "length": len(text) - 1}},
-    )
-    descriptor = ffi.new("WGPUShaderModuleDescriptor *", {"nextInChain": ffi.addressof(wgsl, "chain")})
-    handle = _api.libf.wgpuDeviceCreateShaderModuleTrusted(device._internal, descriptor, BOUNDS_CHECKS_ONLY)
-    return GPUShaderModule("", handle, device)
+    return Compiled(pipeline, layout, {name: declared[name][0] for name in shader.bindings})

@@ -7,30 +7,38 @@ import wgpu
 
 from splatrender.timings import Timings
 
+QUERIES = 1024  # in one set
 
-class Stopwatch:
-    """Times the passes of one submission."""
 
-    def __init__(self, device: wgpu.GPUDevice, stages: list[str], timings: Timings) -> None:
-        self._stages, self._timings = stages, timings
-        self._queries = device.create_query_set(type="timestamp", count=2 * len(stages))
-        self._next = 0
-        self.ticks = device.create_buffer(size=16 * len(stages), usage="QUERY_RESOLVE|COPY_SRC")
+class Timestamps:
+    def __init__(self, device: wgpu.GPUDevice, timings: Timings) -> None:
+        self._device, self._timings = device, timings
+        self._sets: list[tuple[wgpu.GPUQuerySet, list[str]]] = []  # each with the stage of each pass
 
-    def next_pass(self) -> dict[str, Any]:
-        self._next += 2
+    @property
+    def overdue(self) -> bool:
+        return len(self._sets) > 1
+
+    def next_pass(self, stage: str) -> dict[str, Any]:
+        if not self._sets or 2 * len(self._sets[-1][1]) == QUERIES:
+            self._sets.append((self._device.create_query_set(type="timestamp", count=QUERIES), []))
+        queries, stages = self._sets[-1]
+        stages.append(stage)
         return {
-            "query_set": self._queries,
-            "beginning_of_pass_write_index": self._next - 2,
-            "end_of_pass_write_index": self._next - 1,
+            "query_set": queries,
+            "beginning_of_pass_write_index": 2 * len(stages) - 2,
+            "end_of_pass_write_index": 2 * len(stages) - 1,
         }
 
-    def stop(self, encoder: wgpu.GPUCommandEncoder) -> None:
-        encoder.resolve_query_set(self._queries, 0, self._next, self.ticks, 0)
-
-    def report(self, ticks: np.ndarray) -> None:
-        """Take the bytes read from `ticks`. They are nanoseconds, as `adapters` asked of wgpu."""
-        for stage, (begin, end) in zip(
-            self._stages, ticks.view(np.int64).reshape(-1, 2).tolist(), strict=True
-        ):
-            self._timings.add(stage, max(end - begin, 0) * 1e-9)
+    def collect(self) -> None:
+        """Add the times of the passes so far, which must have ended: until then, macOS resolves zeros."""
+        while self._sets:
+            queries, stages = self._sets.pop()
+            ticks = self._device.create_buffer(size=16 * len(stages), usage="QUERY_RESOLVE|COPY_SRC")
+            encoder = self._device.create_command_encoder()
+            encoder.resolve_query_set(queries, 0, 2 * len(stages), ticks, 0)
+            self._device.queue.submit([encoder.finish()])
+            # The ticks are nanoseconds, as `adapters` asked of wgpu.
+            spans = np.frombuffer(memoryview(self._device.queue.read_buffer(ticks)), np.int64).reshape(-1, 2)
+            for stage, (begin, end) in zip(stages, spans.tolist(), strict=True):
+                self._timings.add(stage, max(end - begin, 0) * 1e-9)

@@ -1,224 +1,197 @@
-"""One thread's buffers, and the commands that it has yet to submit."""
+"""The buffers of one batch in flight, and running recorded commands on them."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from itertools import accumulate
-from threading import Lock
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Generator, Hashable
+from itertools import accumulate, groupby
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import wgpu
 
-from splatrender.errors import SplatError, UsageError
+from splatrender.errors import SplatError
+from splatrender.render.device import native
 from splatrender.render.device.adapters import Gpu
-from splatrender.render.device.shaders import Kernel
-from splatrender.render.device.timestamps import Stopwatch
+from splatrender.render.device.commands import Commands, Dispatch, Resource, Slice, Submission, Texture
+from splatrender.render.device.shaders import Compiled, compile_all
+from splatrender.render.device.timestamps import Timestamps
 from splatrender.render.layouts import round_up
 from splatrender.timings import Timings
 
-STORAGE = "STORAGE|COPY_SRC|COPY_DST"
-ARGUMENTS = "UNIFORM|STORAGE|COPY_DST"
-MAX_BIND_GROUPS = 256
+T = TypeVar("T")
+# Work that yields wherever it is about to wait for the device, so that other work can be submitted first.
+Waiting = Generator[None, None, T]
 
-
-class Slice(NamedTuple):
-    """The bytes of a buffer that a shader sees."""
-
-    buffer: wgpu.GPUBuffer
-    offset: int
-    size: int
-
-    def part(self, offset: int, size: int) -> "Slice":
-        return Slice(self.buffer, self.offset + offset, size)
-
-
-Resource: TypeAlias = Slice | bytes | wgpu.GPUTextureView  # bytes are a struct of arguments
-
-
-class _Dispatch(NamedTuple):
-    kernel: Future[Kernel]
-    groups: tuple[int, ...]
-    resources: dict[str, Resource]
+USAGE = "UNIFORM|STORAGE|COPY_SRC|COPY_DST"
+MAX_PROGRAMS, MAX_BIND_GROUPS = 32, 1024
 
 
 class _Pass(NamedTuple):
-    stage: str
-    dispatches: list[_Dispatch]
-    attachment: Any = None  # of a render pass, whose dispatches are draws
+    first: Dispatch
+    bound: list[native.Dispatch]
 
 
-class Turns:
-    """The user of a workspace holds `lock`, which `read` gives up while it waits. Threads that took no
-    turns would fall into step, and all be recording while the device stood idle.
-    """
+class _Linked(NamedTuple):
+    submission: Submission
+    passes: list[_Pass]
+    places: list[slice]  # of each read in the staging buffer
 
-    def __init__(self) -> None:
-        self.lock = Lock()
-        self.closed = False  # ends the work at its next submission, so that Ctrl-C waits for no long frame
 
-    def check_open(self) -> None:
-        if self.closed:
-            raise UsageError("this Renderer is closed; read its frames before closing it, or open another")
+Program = list[_Linked]
 
 
 class Workspace:
-    """Commands are encoded only when they are submitted, so that their pipelines compile side by side."""
-
-    def __init__(self, gpu: Gpu, turns: Turns, timings: Timings | None) -> None:
-        self.gpu = gpu
-        self._timings = timings
-        self._turns = turns
-        self._device = gpu.device
+    def __init__(self, gpu: Gpu, timings: Timings | None) -> None:
+        self.gpu, self._device = gpu, gpu.device
+        timed = timings and "timestamp-query" in gpu.device.features
+        self.timestamps = Timestamps(gpu.device, timings) if timings and timed else None
         self._buffers: dict[str, wgpu.GPUBuffer] = {}
-        self._targets: dict[str, wgpu.GPUTextureView] = {}
+        self._textures: dict[str, wgpu.GPUTextureView] = {}
         self._bind_groups: dict[Any, wgpu.GPUBindGroup] = {}
-        self._steps: list[_Pass | Callable[[wgpu.GPUCommandEncoder], None]] = []
-        self._watches: list[Stopwatch] = []
+        self._programs: dict[Hashable, Program] = {}
+        self._mapping: native.Mapping | None = None
 
-    def buffer(self, name: str, size: int, usage: str = STORAGE) -> Slice:
-        """The buffer of this name. It keeps its contents unless it has to grow."""
-        size = round_up(max(size, 4), 4)
-        if name not in self._buffers or self._buffers[name].size < size:
-            if size > self._device.limits["max-buffer-size"]:
-                raise SplatError(
-                    f"{self.gpu.name} has no room for a buffer of {size >> 20:,} MiB; "
-                    "crop the scene, or choose another adapter with --device"
+    def program(self, key: Hashable, record: Callable[[], Commands]) -> Program:
+        """The commands that `record` gives, compiled and bound. They are kept for the next equal `key`."""
+        if key not in self._programs:
+            if len(self._programs) >= MAX_PROGRAMS or len(self._bind_groups) >= MAX_BIND_GROUPS:
+                self._forget_bindings()
+            self._programs[key] = self._linked(record())
+        return self._programs[key]
+
+    def forget_programs(self) -> None:
+        """Let go of the scenes that they are bound to."""
+        self._programs.clear()
+
+    def write(self, name: str, data: Any, offset: int = 0) -> None:
+        self._device.queue.write_buffer(self._buffers[name], offset, data)
+
+    def run(self, program: Program) -> Waiting[list[np.ndarray]]:
+        """Return the bytes that the last submission read. They are valid until the next program."""
+        data = []
+        for submission, passes, places in program:
+            self._unmap()
+            encoder = self._device.create_command_encoder()
+            for each in passes:
+                self._encode(encoder, each)
+            for (buffer, offset, size), place in zip(submission.reads, places, strict=True):
+                encoder.copy_buffer_to_buffer(
+                    self._buffer(buffer), offset, self._buffers["staging"], place.start, size
                 )
-            self.forget_bindings()
-            self._buffers.pop(name, None)
-            self._buffers[name] = self._device.create_buffer(label=name, size=size, usage=usage)
-        return Slice(self._buffers[name], 0, size)
+            index = native.submit(self._device, encoder)
+            if places:
+                size = round_up(places[-1].stop, 16)
+                self._mapping = native.Mapping(self._device, self._buffers["staging"], size, index)
+                yield
+                staged = self._mapping.wait()
+                data = [staged[place] for place in places]
+            for target, values in submission.then(*data) if submission.then else ():
+                self.write(str(target.buffer), values, target.offset)
+        return data
 
-    def target(self, name: str, size: tuple[int, int], form: Any) -> wgpu.GPUTextureView:
-        """The texture of this name, to draw into."""
-        if name not in self._targets or self._targets[name].size[:2] != size:
-            self.forget_bindings()
-            usage = "RENDER_ATTACHMENT|TEXTURE_BINDING"
-            texture = self._device.create_texture(label=name, size=(*size, 1), format=form, usage=usage)
-            self._targets[name] = texture.create_view()
-        return self._targets[name]
-
-    def forget_bindings(self) -> None:
-        """Let go of the buffers that only bind groups still hold."""
-        self._bind_groups.clear()
-
-    def write(self, target: Slice, data: Any) -> None:
-        """Takes effect before the commands that are not yet submitted."""
-        self._device.queue.write_buffer(target.buffer, target.offset, data)
-
-    def wait_for(self, work: Future[None]) -> None:
-        """Submit nothing more before `work` is done."""
-        self._steps.append(lambda _: work.result())
-
-    def clear(self, target: Slice) -> None:
-        self._steps.append(lambda encoder: encoder.clear_buffer(*target))
-
-    def dispatch(
-        self, stage: str, kernel: Future[Kernel], groups: tuple[int, ...], resources: dict[str, Resource]
-    ) -> None:
-        last = self._steps[-1] if self._steps else None
-        if not (isinstance(last, _Pass) and last.stage == stage and last.attachment is None):
-            self._steps.append(last := _Pass(stage, []))
-        last.dispatches.append(_Dispatch(kernel, groups, resources))
-
-    def draw(
-        self,
-        stage: str,
-        kernel: Future[Kernel],
-        vertices: int,
-        resources: dict[str, Resource],
-        attachment: Any,
-    ) -> None:
-        self._steps.append(_Pass(stage, [_Dispatch(kernel, (vertices,), resources)], attachment))
-
-    def submit(self) -> None:
-        self._turns.check_open()
-        steps, self._steps = self._steps, []
-        stages = [step.stage for step in steps if isinstance(step, _Pass)]
-        watch = None
-        if stages and self._timings and "timestamp-query" in self._device.features:
-            self._watches.append(watch := Stopwatch(self._device, stages, self._timings))
-        encoder = self._device.create_command_encoder()
-        for step in steps:
-            if isinstance(step, _Pass):
-                self._encode(encoder, step, watch and watch.next_pass())
-            else:
-                step(encoder)
-        if watch:
-            watch.stop(encoder)
-        self._device.queue.submit([encoder.finish()])
-
-    @contextmanager
-    def read(self, *sources: Slice) -> Iterator[list[np.ndarray]]:
-        """Submit, wait, and lend the bytes of each source. They are gone when the block ends."""
-        if self._timings:
-            self.submit()
-        watches, self._watches = self._watches, []
-        staging, places = self._staged(
-            [*sources, *(Slice(watch.ticks, 0, watch.ticks.size) for watch in watches)]
-        )
-        self.submit()
-        mapping = staging.buffer.map_async("READ", 0, staging.size)
-        self._turns.lock.release()
-        try:
-            mapping.sync_wait()
-            data = np.frombuffer(staging.buffer.read_mapped(0, staging.size, copy=False), np.uint8)
-            for watch, place in zip(watches, places[len(sources) :], strict=True):
-                watch.report(data[place])
-            yield [data[place] for place in places[: len(sources)]]
-        finally:
-            self._turns.lock.acquire()
-            if staging.buffer.map_state == "mapped":
-                staging.buffer.unmap()
-
-    def measure(self, stage: str) -> AbstractContextManager[None]:
-        """Time some work that the host does."""
-        return self._timings.measure(stage) if self._timings else nullcontext()
-
-    def _staged(self, sources: list[Slice]) -> tuple[Slice, list[slice]]:
-        """Copy the sources into the one buffer that the host can map, and say where each lies."""
-        *starts, end = accumulate((round_up(source.size, 16) for source in sources), initial=0)
-        staging = self.buffer("staging", round_up(end + 1, 4096), "MAP_READ|COPY_DST")
-        placed = list(zip(sources, starts, strict=True))
-
-        def copy(encoder: wgpu.GPUCommandEncoder) -> None:
-            for (buffer, offset, size), start in placed:
-                encoder.copy_buffer_to_buffer(buffer, offset, staging.buffer, start, size)
-
-        self._steps.append(copy)
-        return staging, [slice(start, start + source.size) for source, start in placed]
-
-    def _encode(self, encoder: wgpu.GPUCommandEncoder, step: _Pass, stamps: Any) -> None:
-        recorder: Any
-        if step.attachment:
-            recorder = encoder.begin_render_pass(
-                label=step.stage, color_attachments=[step.attachment], timestamp_writes=stamps
+    def _linked(self, commands: Commands) -> Program:
+        self._unmap()
+        submissions = [each for each in commands.submissions if each.dispatches or each.reads]
+        dispatches = [dispatch for each in submissions for dispatch in each.dispatches]
+        compiled = compile_all(self.gpu, (dispatch.shader for dispatch in dispatches))
+        starts = [
+            list(accumulate((round_up(read.size, 16) for read in each.reads), initial=0))
+            for each in submissions
+        ]
+        for name, size in commands.sizes.items():
+            self._reserve(name, size, USAGE)
+        self._reserve("staging", max(each[-1] for each in starts), "MAP_READ|COPY_DST")
+        return [
+            _Linked(
+                each,
+                self._passes(each.dispatches, compiled),
+                [slice(start, start + read.size) for start, read in zip(offsets, each.reads, strict=False)],
             )
-        else:
-            recorder = encoder.begin_compute_pass(label=step.stage, timestamp_writes=stamps)
-        for kernel, groups, resources in step.dispatches:
-            recorder.set_pipeline(kernel.result().pipeline)
-            recorder.set_bind_group(0, self._bind_group(kernel.result(), resources))
-            (recorder.draw if step.attachment else recorder.dispatch_workgroups)(*groups)
+            for each, offsets in zip(submissions, starts, strict=True)
+        ]
+
+    def _passes(self, dispatches: list[Dispatch], compiled: dict[Any, Compiled]) -> list[_Pass]:
+        """A pass for each draw, and for each run of dispatches or, where they are timed, of one stage's."""
+
+        def kind(dispatch: Dispatch) -> object:
+            return dispatch.target or (dispatch.stage if self.timestamps else None)
+
+        def bound(dispatch: Dispatch) -> native.Dispatch:
+            shader = compiled[dispatch.shader]
+            return shader.pipeline, self._bind_group(shader, dispatch.resources), (*dispatch.groups, 1, 1)[:3]
+
+        runs = (list(run) for _, run in groupby(dispatches, kind))
+        return [_Pass(run[0], list(map(bound, run))) for run in runs]
+
+    def _encode(self, encoder: wgpu.GPUCommandEncoder, step: _Pass) -> None:
+        stamps: Any = self.timestamps and self.timestamps.next_pass(step.first.stage)
+        if step.first.target is None:
+            native.compute_pass(encoder, step.bound, stamps)
+            return
+        attachment: Any = {
+            "view": self._texture(step.first.target),
+            "clear_value": (0, 0, 0, 1),
+            "load_op": "clear" if step.first.clears else "load",
+            "store_op": "store",
+        }
+        recorder = encoder.begin_render_pass(color_attachments=[attachment], timestamp_writes=stamps)
+        for pipeline, bind_group, (vertices, *_) in step.bound:
+            recorder.set_pipeline(pipeline)
+            recorder.set_bind_group(0, bind_group)
+            recorder.draw(vertices)
         recorder.end()
 
-    def _bind_group(self, kernel: Kernel, resources: dict[str, Resource]) -> wgpu.GPUBindGroup:
-        key = (kernel, *resources.values())
-        if key not in self._bind_groups:
-            if len(self._bind_groups) >= MAX_BIND_GROUPS:
-                self.forget_bindings()
-            entries: Any = [
-                {"binding": kernel.slots[name], "resource": self._binding(resource)}
-                for name, resource in resources.items()
-            ]
-            self._bind_groups[key] = self._device.create_bind_group(layout=kernel.layout, entries=entries)
-        return self._bind_groups[key]
+    def _reserve(self, name: str, size: int, usage: str) -> None:
+        if size <= (self._buffers[name].size if name in self._buffers else 0):
+            return
+        if size > self._device.limits["max-buffer-size"]:
+            raise SplatError(
+                f"{self.gpu.name} has no room for a buffer of {size >> 20:,} MiB; "
+                "crop the scene, or choose another adapter with `device`"
+            )
+        if self._buffers.pop(name, None) and name != "staging":
+            self._forget_bindings()
+        self._buffers[name] = self._device.create_buffer(label=name, size=size, usage=usage)
+
+    def _buffer(self, buffer: str | wgpu.GPUBuffer) -> wgpu.GPUBuffer:
+        return self._buffers[buffer] if isinstance(buffer, str) else buffer
+
+    def _texture(self, texture: Texture) -> wgpu.GPUTextureView:
+        name, size, form = texture
+        if name not in self._textures or self._textures[name].size[:2] != size:
+            self._forget_bindings()
+            usage = "RENDER_ATTACHMENT|TEXTURE_BINDING"
+            created = self._device.create_texture(label=name, size=(*size, 1), format=form, usage=usage)
+            self._textures[name] = created.create_view()
+        return self._textures[name]
+
+    def _bind_group(self, shader: Compiled, resources: dict[str, Resource]) -> wgpu.GPUBindGroup:
+        key = (shader.pipeline, *resources.values())
+        if key in self._bind_groups:
+            return self._bind_groups[key]
+        entries: Any = [
+            {"binding": shader.slots[name], "resource": self._binding(resource)}
+            for name, resource in resources.items()
+        ]
+        group = self._device.create_bind_group(layout=shader.layout, entries=entries)
+        # One that holds a scene's buffer lives only as long as its program.
+        if not any(
+            isinstance(each, Slice) and not isinstance(each.buffer, str) for each in resources.values()
+        ):
+            self._bind_groups[key] = group
+        return group
 
     def _binding(self, resource: Resource) -> Any:
         if isinstance(resource, bytes):
-            return {"buffer": self._device.create_buffer_with_data(data=resource, usage=ARGUMENTS)}
-        if isinstance(resource, Slice):
-            assert resource.size <= self.gpu.binding_bytes, f"{resource.buffer.label} outgrew a binding"
-            return resource._asdict()
-        return resource
+            return {"buffer": self._device.create_buffer_with_data(data=resource, usage=USAGE)}
+        if isinstance(resource, Texture):
+            return self._texture(resource)
+        assert resource.size <= self.gpu.tuning.binding_bytes, f"{resource.buffer} outgrew a binding"
+        return resource._asdict() | {"buffer": self._buffer(resource.buffer)}
+
+    def _forget_bindings(self) -> None:
+        self._programs.clear()
+        self._bind_groups.clear()
+
+    def _unmap(self) -> None:
+        if self._mapping:
+            self._mapping.close()
+            self._mapping = None

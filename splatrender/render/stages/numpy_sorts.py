@@ -5,13 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 
-def depth_keys(depths: np.ndarray) -> np.ndarray:
-    """Integers that order as the float32 `depths` do, with the two zeros equal."""
-    bits = (np.asarray(depths, np.float32) + np.float32(0)).view(np.int32)  # -0 + 0 is +0
-    # A negative number has every bit flipped, and any other only its sign.
-    return (bits ^ (bits >> 31 | np.int32(-(2**31)))).view(np.uint32)
-
-
 def comparison(keys: np.ndarray) -> np.ndarray:
     """The baseline: NumPy's stable comparison sort."""
     return np.argsort(keys, kind="stable").astype(np.uint32)

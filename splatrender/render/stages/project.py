@@ -1,38 +1,76 @@
-"""The first stage: every splat becomes a record, a depth and a box, for each view."""
+"""The first stage: the splats of a slab that may show become records, sort keys and boxes, for each view."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from splatrender.render.batch import Batch
-from splatrender.render.device.workspace import Slice
-from splatrender.render.layouts import SPAN, pieces
-from splatrender.render.upload import Part
+from splatrender.render.device.commands import Resource
+from splatrender.render.layouts import PART, pieces
+from splatrender.render.stages.scan import scan_buckets
+from splatrender.render.upload import BLOCK_ROWS
 
 
-def fits_one_binding(batch: Batch) -> bool:
-    return batch.views * batch.scene.count * batch.record_bytes <= batch.gpu.binding_bytes
+class _Part(NamedTuple):
+    rows: int
+    blocks: int
+    constants: dict[str, int | bool]
+    resources: dict[str, Resource]
 
 
-def share(batch: Batch, buffer: Slice, part: Part, size: int) -> Slice:
-    """Of a buffer with `size` bytes a splat, the stretch that holds the part's rows in every view."""
-    return buffer.part(part.first * size, ((batch.views - 1) * batch.scene.count + part.count) * size)
-
-
-def records_of(batch: Batch, part: Part) -> Slice:
-    if fits_one_binding(batch):
-        return share(batch, batch.per_splat("records", batch.record_bytes), part, batch.record_bytes)
-    return batch.space.buffer(f"records from {part.first}", part.count * batch.record_bytes)
+def cull(batch: Batch) -> None:
+    """Mark the splats whose bounding spheres may show, and give each a slot."""
+    for part in _parts(batch):
+        unused = ("splats", "harmonics", "attributes")
+        resources = {name: resource for name, resource in part.resources.items() if name not in unused}
+        batch.dispatch("cull", "cull.cull", (part.blocks,), part.constants, **resources)
+        batch.visit(part.rows)
+    scan_buckets(batch, "cull", _block_starts(batch), batch.work.blocks, "survivors")
 
 
 def project(batch: Batch) -> None:
-    batch.space.wait_for(batch.scene.filled)
-    for part in batch.scene.parts:
+    work = batch.work
+    for part in _parts(batch):
         batch.dispatch(
             "project",
             "project.project",
-            (batch.views, pieces(part.count, 256)),
-            {},
-            span=SPAN(count=part.count),
-            **part.buffers,
-            records=records_of(batch, part),
-            depths=share(batch, batch.depths, part, 4),
-            boxes=share(batch, batch.boxes, part, 4),
+            (batch.views, part.blocks),
+            part.constants | {"FLAT": work.scene.kernel == "2dgs", "KEEPS_ROWS": work.keeps_rows},
+            **part.resources,
+            columns=work.layout.packed_columns,
+            records=batch.records,
+            values=batch.values,
+            keys=batch.keys,
+            boxes=batch.boxes,
+            row_from_slot=batch.per_slot("rows", 4 * work.keeps_rows),
         )
-        batch.pause_if_long()
+        batch.visit(min(part.rows, batch.capacity.slots))
+
+
+def _parts(batch: Batch) -> Iterator[_Part]:
+    """Every part of every instance. Their rows are numbered through, which is what breaks ties of depth."""
+    first_row = first_block = 0
+    for instance, upload in enumerate(batch.work.uploads):
+        for _, rows, buffers in upload.parts:
+            low_pass, blocks = upload.scene.low_pass, pieces(rows, BLOCK_ROWS)
+            resources: dict[str, Resource] = {
+                **buffers,
+                "part": PART(
+                    first_row=first_row,
+                    rows=rows,
+                    first_block=first_block,
+                    instance=instance,
+                    low_pass=low_pass,
+                ),
+                "placements": batch.placements(instance),
+                "ranges": batch.ranges,
+                "slabs": batch.slabs,
+                "open": batch.open,
+                "survivors": batch.buffer("survivors", batch.views * batch.work.blocks * 4 * 256),
+                "starts": _block_starts(batch),
+            }
+            yield _Part(rows, blocks, upload.constants | {"BLOCK_ROWS": BLOCK_ROWS}, resources)
+            first_row, first_block = first_row + rows, first_block + blocks
+
+
+def _block_starts(batch: Batch) -> Resource:
+    return batch.buffer("block starts", 4 * batch.views * (batch.work.blocks + 1))

@@ -1,84 +1,76 @@
 """The second stage: each view's visible splats in order of depth, sorted on the device or by NumPy."""
 
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
-from splatrender.render.batch import MAX_VIEWS, Batch
-from splatrender.render.device.workspace import Resource, Workspace
-from splatrender.render.layouts import DIGIT, pieces
-from splatrender.render.stages.numpy_sorts import SORTS, depth_keys
+from splatrender.render.batch import Batch, Host
+from splatrender.render.device.commands import Resource, Slice
+from splatrender.render.layouts import DIGIT, SLAB, pieces
+from splatrender.render.stages.numpy_sorts import SORTS
 from splatrender.render.stages.scan import Counts
-from splatrender.settings import Variant
 
 DIGIT_BITS = 9
-# Three digits span depths up to 65,536 times the near plane's. The shader says when a view needs the fourth.
+# Three digits span a slab whose furthest splat is up to 65,536 times as far as its nearest.
 USUAL_PASSES, ALL_PASSES = 3, 4
-PAIR_BYTES = 8
 SORT_BLOCK = 4096
-
-_threads = ThreadPoolExecutor(MAX_VIEWS, "sort")
-
-
-class Sorter:
-    def __init__(self, space: Workspace, variant: Variant) -> None:
-        self.variant = variant
-        self.report = space.buffer("unsorted", 4)
-        self._passes = USUAL_PASSES
-
-    def sort(self, batch: Batch) -> None:
-        if self.variant != "gpu":
-            self._on_host(batch, self.variant)
-        elif batch.views * batch.scene.count * PAIR_BYTES > batch.gpu.binding_bytes:
-            self._on_host(batch, "packed")
-        else:
-            self._on_device(batch)
-
-    def confirm(self, report: np.ndarray) -> bool:
-        """Whether the bytes read from `report` say that the order is complete. If not, the next will be."""
-        if report.any() and self._passes < ALL_PASSES:
-            self._passes = ALL_PASSES
-            return False
-        return True
-
-    def _on_device(self, batch: Batch) -> None:
-        constants = {"DIGIT_BITS": DIGIT_BITS, "SORT_BLOCK": SORT_BLOCK}
-        counts = Counts(batch, "sort", max(pieces(batch.scene.count, SORT_BLOCK), 1), 1 << DIGIT_BITS)
-        groups = (counts.blocks, batch.views)
-        source, destination = batch.per_splat("pairs", PAIR_BYTES), batch.per_splat("more pairs", PAIR_BYTES)
-        for number in range(self._passes):
-            shared: dict[str, Resource] = {
-                "digit": DIGIT(shift=number * DIGIT_BITS, is_last=number == self._passes - 1),
-                "depths": batch.depths,
-                "visible": batch.visible,
-                "source": source,
-                "table": counts.table,
-            }
-            batch.dispatch("sort", "sort.count_digits", groups, constants, **shared, unsorted=self.report)
-            counts.scan(batch.visible)
-            shared |= {"starts": counts.starts, "destination": destination, "order": batch.order}
-            batch.dispatch("sort", "sort.scatter", groups, constants, **shared)
-            batch.pause_if_long()
-            source, destination = destination, source
-
-    def _on_host(self, batch: Batch, variant: Variant) -> None:
-        def sort_view(view: int, depths: np.ndarray) -> int:
-            with batch.space.measure("sort"):
-                order = _visible_in_order(depths, variant)
-            if len(order):
-                batch.space.write(batch.order.part(view * depths.nbytes, order.nbytes), order)
-            return len(order)
-
-        with batch.space.read(batch.depths) as (data,):
-            depths = data.view(np.float32).reshape(batch.views, -1)[:, : batch.scene.count]
-            counts = list(_threads.map(sort_view, range(batch.views), depths))
-        batch.space.write(batch.visible, np.array(counts, np.uint32))
+CULLED = 0xFFFFFFFF
 
 
-def _visible_in_order(depths: np.ndarray, variant: Variant) -> np.ndarray:
-    """A culled splat's depth is infinite, so it sorts last. Leaving those out pays if there are many."""
-    seen = depths < np.inf
-    if (count := np.count_nonzero(seen)) > 0.8 * len(depths):
-        return SORTS[variant](depth_keys(depths))[:count]
-    rows = np.flatnonzero(seen)
-    return rows.take(SORTS[variant](depth_keys(depths.take(rows)))).astype(np.uint32)
+def sort(batch: Batch) -> None:
+    variant = batch.work.settings.variant
+    if variant == "gpu":
+        _on_device(batch)
+    else:
+        batch.submit(
+            batch.slabs, batch.keys, then=partial(_on_host, variant, batch.host, batch.slabs, batch.order)
+        )
+
+
+def _on_device(batch: Batch) -> None:
+    constants = {"DIGIT_BITS": DIGIT_BITS, "SORT_BLOCK": SORT_BLOCK}
+    counts = Counts(batch, "sort", pieces(batch.capacity.slots, SORT_BLOCK), 1 << DIGIT_BITS)
+    groups = (counts.blocks, batch.views)
+    source, destination = batch.per_slot("pairs", 8), batch.per_slot("more pairs", 8)
+    for number in range(batch.capacity.sort_passes):
+        shared: dict[str, Resource] = {
+            "digit": DIGIT(number=number, passes=batch.capacity.sort_passes),
+            "slabs": batch.slabs,
+            "keys": batch.keys,
+            "source": source,
+            "table": counts.table,
+        }
+        batch.dispatch("sort", "sort.count_digits", groups, constants, **shared)
+        counts.scan("visible")
+        shared |= {"starts": counts.starts, "destination": destination, "order": batch.order}
+        batch.dispatch("sort", "sort.scatter", groups, constants, **shared)
+        batch.visit(batch.capacity.slots)
+        source, destination = destination, source
+
+
+def _on_host(
+    variant: str, host: Host, slabs: Slice, order: Slice, slab_bytes: np.ndarray, key_bytes: np.ndarray
+) -> list[tuple[Slice, np.ndarray]]:
+    found = slab_bytes.copy().view(SLAB.dtype)
+    keys = key_bytes.view(np.uint32).reshape(len(found), -1)
+
+    def sort_view(keys: np.ndarray, survivors: int) -> np.ndarray:
+        with host.timings.measure("sort"):
+            return _visible_in_order(keys[: survivors if survivors <= len(keys) else 0], variant)
+
+    orders = list(host.threads.map(sort_view, keys, found["survivors"]))
+    found["visible"] = list(map(len, orders))
+    places = (order.part(view * keys[0].nbytes, each.nbytes) for view, each in enumerate(orders))
+    return [
+        (slabs, found.view(np.uint8)),
+        *((at, each) for at, each in zip(places, orders, strict=True) if at.size),
+    ]
+
+
+def _visible_in_order(keys: np.ndarray, variant: str) -> np.ndarray:
+    """A culled splat sorts last. Leaving those out first pays if there are many."""
+    seen = keys != CULLED
+    if (count := np.count_nonzero(seen)) > 0.8 * len(keys):
+        return SORTS[variant](keys)[:count]
+    slots = np.flatnonzero(seen)
+    return slots.take(SORTS[variant](keys.take(slots))).astype(np.uint32)

@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 
-from splatrender.render.batch import record_bytes
 from splatrender.render.device.adapters import open_gpu
-from splatrender.render.device.shaders import source
 from splatrender.render.layouts import STRUCTS
 
 
@@ -37,7 +35,7 @@ def read_by_shader(declarations, element, data, expressions):
     return np.frombuffer(device.queue.read_buffer(buffers[1]), np.float32).tolist()
 
 
-@pytest.mark.parametrize("name", STRUCTS)
+@pytest.mark.parametrize("name", sorted(STRUCTS.keys() - {"AtomicSlab"}))
 def test_distinct_values_arrive_in_their_own_fields(name):
     struct = STRUCTS[name]
     rows, expressions = struct.array(2), []
@@ -48,12 +46,3 @@ def test_distinct_values_arrive_in_their_own_fields(name):
             rows[field][(1, *index)] = len(expressions)
     seen = read_by_shader(struct.wgsl, name, rows.tobytes(), expressions)
     assert seen == list(range(1, len(expressions) + 1))
-
-
-@pytest.mark.parametrize("layers", [1, 2, 3, 4])
-def test_the_size_of_a_record(layers):
-    text = source("splat")
-    start = text.index("struct Record")
-    declarations = f"const LAYERS = {layers}u; {text[start : text.index('}', start) + 1]}"
-    [first] = read_by_shader(declarations, "Record", np.arange(64, dtype=np.float32), ["given.shape.x"])
-    assert 4 * first == record_bytes(layers)

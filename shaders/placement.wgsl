@@ -1,0 +1,51 @@
+// Where the splats of one part of a scene are in camera space. cull.wgsl and project.wgsl must agree on a
+// depth to the last bit, so each multiplication and addition that leads to it is spelled out.
+
+#include lenses
+
+@group(0) @binding(20) var<uniform> part: Part;
+@group(0) @binding(21) var<uniform> placements: array<Placement, MAX_VIEWS>;
+@group(0) @binding(22) var<storage> spheres: array<vec4f>;  // each splat's mean, and how far it reaches
+@group(0) @binding(23) var<storage> motions: array<Motion>;
+
+// A workgroup takes a block of rows, and each of its lanes some in a row.
+const LANES = 256u;
+const LANE_ROWS = BLOCK_ROWS / LANES;
+
+fn survivors_index(view: u32, block: u32, lane: u32) -> u32 {
+    return (view * batch.blocks + part.first_block + block) * LANES + lane;
+}
+
+fn block_index(view: u32, block: u32) -> u32 {
+    return view * (batch.blocks + 1u) + part.first_block + block;
+}
+
+fn elapsed(row: u32, view: u32) -> f32 {
+    return placements[view].time - motions[row].peak_time;
+}
+
+// The factor on a splat's opacity at the view's time.
+fn fade(row: u32, view: u32) -> f32 {
+    if !DYNAMIC {
+        return placements[view].opacity;
+    }
+    let age = elapsed(row, view) * motions[row].fade_rate;
+    return placements[view].opacity * exp(-age * age);
+}
+
+fn position_of(mean: vec3f, row: u32, view: u32) -> vec3f {
+    var offset = mean - placements[view].eye;
+    if DYNAMIC {
+        let motion = motions[row];
+        let dt = vec3(elapsed(row, view));
+        offset = fma(dt, fma(dt, fma(dt, motion.jerk, motion.acceleration), motion.velocity), offset);
+    }
+    let axes = placements[view].camera_from_scene;
+    return fma(axes[0], offset.xxx, fma(axes[1], offset.yyy, fma(axes[2], offset.zzz, placements[view].shift)));
+}
+
+// The bits of the depth that orders a splat. Positive floats order as their bits do.
+fn key_of(position: vec3f, view: u32) -> u32 {
+    let tilt = views[view].order_tilt;
+    return bitcast<u32>(max(fma(tilt.x, position.x, fma(tilt.y, position.y, depth_of(position))), 1e-30));
+}

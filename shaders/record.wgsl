@@ -1,0 +1,93 @@
+// A projected splat, as every kernel leaves it, and the pixels that it can reach.
+
+struct Record {
+    // The footprint, an ellipse. With d the offset from the centre in pixels, the splat draws nothing
+    // where (x d.x + y d.y)^2 + (z d.y)^2 exceeds its squared `radius`. This is a Cholesky factor of an
+    // inverse covariance. Unlike the inverse itself, it stays accurate for needles thousands of pixels long.
+    shape: vec3f,
+    log2_opacity: f32,
+    centre: vec2f,
+    colour: vec2u,  // three float16
+    depth: f32,
+    detail: mat3x4f,  // the kernel's own; stored only where it works with RAYS
+}
+
+// Four pixels of a row, a vector component each.
+struct Run {
+    first: vec2f,  // the centre of the leftmost
+    rays: mat3x4f,  // the columns are x, y and z
+}
+
+// In memory a record is two vectors, and then its detail. Opacity takes the 16 bits after the colour.
+const RECORD_VECTORS = select(2u, 5u, RAYS);
+const OPACITY_STEP = -1.0 / 8192.0;
+
+fn packed_head(record: Record) -> vec4u {
+    return bitcast<vec4u>(vec4(record.shape, record.depth));
+}
+
+fn packed_tail(record: Record) -> vec4u {
+    let opacity = u32(round(record.log2_opacity / OPACITY_STEP));
+    return vec4(bitcast<vec2u>(record.centre), record.colour.x, record.colour.y | (opacity << 16u));
+}
+
+fn unpacked(head: vec4u, tail: vec4u, detail: mat3x4f) -> Record {
+    let shape = bitcast<vec4f>(head);
+    return Record(shape.xyz, f32(tail.w >> 16u) * OPACITY_STEP, bitcast<vec2f>(tail.xy), tail.zw, shape.w, detail);
+}
+
+fn pack_colour(colour: vec3f) -> vec2u {
+    let finite = clamp(colour, vec3(-65504.0), vec3(65504.0));
+    return vec2(pack2x16float(finite.xy), pack2x16float(vec2(finite.z, 0.0)));
+}
+
+fn colour_of(record: Record) -> vec3f {
+    return vec3(unpack2x16float(record.colour.x), unpack2x16float(record.colour.y).x);
+}
+
+// The trainers' cap and cut, which all kernels share.
+fn alphas_from_log2(log2_alphas: vec4f) -> vec4f {
+    return select(vec4(0.0), min(exp2(log2_alphas), vec4(MAX_ALPHA)), log2_alphas >= vec4(LOG2_MIN_ALPHA));
+}
+
+fn log2_of(opacity: f32) -> f32 {
+    return log2(clamp(opacity, 1e-30, 1.0));
+}
+
+// How far alpha reaches, in the units of `shape`. The margin keeps rounding from cutting a splat.
+fn radius(record: Record) -> f32 {
+    return sqrt(max(record.log2_opacity - LOG2_MIN_ALPHA, 0.0) + 0.01);
+}
+
+// A panorama's column `x`, moved by whole turns to be as near as it can to column `goal`.
+fn nearest_turn(x: f32, goal: f32, view: u32) -> f32 {
+    let turn = 2.0 * PI * views[view].focal.x;
+    return x - turn * round((x - goal) / turn);
+}
+
+// Half the size, in pixels, of a rectangle about the centre that holds all of a splat.
+fn reach(record: Record, view: u32) -> vec2f {
+    let slant = record.shape.y / record.shape.z;
+    let flat = radius(record) * vec2(sqrt(1.0 + slant * slant) / record.shape.x, 1.0 / record.shape.z);
+    if LENS != EQUIRECTANGULAR {
+        return flat;
+    }
+    // A panorama's footprints lie on planes that touch the sphere at their centres. The corners of the flat
+    // rectangle bound the longitude, and a cone around them the latitude.
+    let tangent = flat / views[view].focal;
+    let latitude = abs(record.centre.y - views[view].principal.y) / views[view].focal.y;
+    let from_axis = cos(latitude) - tangent.y * sin(latitude);
+    let longitude = select(PI, atan(tangent.x / from_axis), from_axis > 0.0);
+    return views[view].focal * vec2(longitude, atan(length(tangent))) + 0.05;
+}
+
+// The rectangle (left, top, right, bottom) that holds a splat. One that wraps round takes the whole width.
+fn bounds(record: Record, view: u32) -> vec4f {
+    let half = reach(record, view);
+    let box = vec4(record.centre - half, record.centre + half);
+    let around = PI * views[view].focal.x;
+    if LENS == EQUIRECTANGULAR && abs(record.centre.x - batch.image.x / 2.0) + half.x > around {
+        return vec4(0.0, box.y, batch.image.x, box.w);
+    }
+    return box;
+}

@@ -1,0 +1,101 @@
+"""The one place that calls the C functions beneath wgpu's Python API.
+
+That API has no way to compile a shader without its loop guard or to wait for one submission among several,
+and it costs more for each command than a small frame takes to draw. tests/render/test_native.py says what
+to mend when wgpu changes.
+"""
+
+import threading
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+import wgpu
+from wgpu.backends.wgpu_native import GPUShaderModule, ffi, lib
+from wgpu.backends.wgpu_native._api import libf as checked  # the same functions, but raising wgpu's errors
+
+from splatrender.errors import DeviceLostError
+
+BOUNDS_CHECKS_ONLY = 1
+
+Dispatch = tuple[Any, Any, tuple[int, ...]]  # a pipeline, its bind group, and three counts of workgroups
+
+_tickets = count(1)
+_map_statuses: dict[int, int] = {}
+_interruptions: list[BaseException] = []
+
+
+def shader_module(device: wgpu.GPUDevice, code: str) -> wgpu.GPUShaderModule:
+    """A module with bounds checks, but without the guard against endless loops that web pages need.
+
+    That guard keeps drivers from unrolling any loop, which makes blending five times slower.
+    """
+    text = ffi.new("char[]", code.encode())
+    wgsl = ffi.new(
+        "WGPUShaderSourceWGSL *",
+        {"chain": {"sType": lib.WGPUSType_ShaderSourceWGSL}, "code": {"data": text, "length": len(text) - 1}},
+    )
+    descriptor = ffi.new("WGPUShaderModuleDescriptor *", {"nextInChain": ffi.addressof(wgsl, "chain")})
+    handle = checked.wgpuDeviceCreateShaderModuleTrusted(device._internal, descriptor, BOUNDS_CHECKS_ONLY)
+    return GPUShaderModule("", handle, device)
+
+
+def compute_pass(encoder: wgpu.GPUCommandEncoder, dispatches: Sequence[Dispatch], stamps: Any) -> None:
+    """Encode the dispatches. wgpu reports any error in them when the encoder is finished."""
+    timed = stamps and encoder.begin_compute_pass(timestamp_writes=stamps)
+    recorder = (
+        timed._internal if timed else lib.wgpuCommandEncoderBeginComputePass(encoder._internal, ffi.NULL)
+    )
+    for pipeline, bind_group, groups in dispatches:
+        lib.wgpuComputePassEncoderSetPipeline(recorder, pipeline._internal)
+        lib.wgpuComputePassEncoderSetBindGroup(recorder, 0, bind_group._internal, 0, ffi.NULL)
+        lib.wgpuComputePassEncoderDispatchWorkgroups(recorder, *groups)
+    checked.wgpuComputePassEncoderEnd(recorder)
+    if not timed:
+        lib.wgpuComputePassEncoderRelease(recorder)
+
+
+def submit(device: wgpu.GPUDevice, encoder: wgpu.GPUCommandEncoder) -> int:
+    """Submit the encoder's commands, and return the submission's index."""
+    commands = encoder.finish()
+    return checked.wgpuQueueSubmitForIndex(device.queue._internal, 1, [commands._internal])
+
+
+def _on_map(status: int, message: Any, ticket: Any, _: Any) -> None:
+    _map_statuses[int(ffi.cast("uintptr_t", ticket))] = status
+
+
+# Python raises Ctrl-C in the first code that it runs after a wait, which is this callback.
+_map_callback = ffi.callback(
+    "WGPUBufferMapCallback", _on_map, onerror=lambda kind, error, trace: _interruptions.append(error)
+)
+
+
+class Mapping:
+    """The first `size` bytes of a buffer, on their way to the host once a submission is done."""
+
+    def __init__(self, device: wgpu.GPUDevice, buffer: wgpu.GPUBuffer, size: int, submission: int) -> None:
+        self._device, self._buffer, self._size, self._submission = device, buffer, size, submission
+        self._ticket = next(_tickets)
+        callback = {
+            "mode": lib.WGPUCallbackMode_AllowProcessEvents,
+            "callback": _map_callback,
+            "userdata1": ffi.cast("void *", self._ticket),
+        }
+        checked.wgpuBufferMapAsync(buffer._internal, lib.WGPUMapMode_Read, 0, size, callback)
+
+    def wait(self) -> np.ndarray:
+        """The bytes, which are valid until `close`. Later submissions go on meanwhile."""
+        index = ffi.new("WGPUSubmissionIndex *", self._submission)
+        while self._ticket not in _map_statuses:
+            checked.wgpuDevicePoll(self._device._internal, True, index)
+            if _interruptions and threading.current_thread() is threading.main_thread():
+                raise _interruptions.pop()
+        if _map_statuses.pop(self._ticket) != lib.WGPUMapAsyncStatus_Success:
+            raise DeviceLostError
+        address = checked.wgpuBufferGetConstMappedRange(self._buffer._internal, 0, self._size)
+        return np.frombuffer(ffi.buffer(address, self._size), np.uint8)
+
+    def close(self) -> None:
+        checked.wgpuBufferUnmap(self._buffer._internal)

@@ -1,0 +1,38 @@
+"""How much may be asked of a device at once, and the shapes of work that suit it."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The defaults suit a discrete GPU. Tests vary the fields, so that small scenes take every path."""
+
+    binding_bytes: int = 1 << 31
+    float32_blending: bool = True
+    max_views: int = 16  # in one batch
+    batch_bytes: int = 3 << 30  # working memory that several views in one batch may take
+    list_entries: int = 1 << 27  # in all the lists of a slab; a cursor in bin.wgsl has 27 bits
+    # Summed over the splats of one submission. At 16 instructions a pixel, this is about a second on a slow
+    # card, and Windows resets a GPU after two.
+    blended_pixels: int = 1 << 35
+    longest_list: int = 1 << 22  # that one workgroup may blend, where it cannot be cut into segments
+    slab_splats: int = 1 << 19  # from this many in view, a place is drawn in several slabs
+    patch_rows: int = 1  # a lane blends this many rows of four pixels, or twice as many in a large image
+    job_stride: int = 1  # from one workgroup's tile to the next's
+    large_bin_blocks: bool = True
+    host_sort: bool = False  # whether NumPy sorts faster than the device
+    uniform_buffers: bool = True
+
+
+DISCRETE = Tuning()
+INTEGRATED = replace(DISCRETE, batch_bytes=384 << 20, list_entries=1 << 25, blended_pixels=1 << 32)
+SOFTWARE = replace(
+    INTEGRATED,
+    max_views=1,
+    longest_list=1 << 14,  # lavapipe silently ends a lane's loops after 65,535 turns in all
+    large_bin_blocks=False,  # for the same reason
+    patch_rows=4,  # a CPU pays dearly for each value that a lane loads, so a lane does more with it
+    job_stride=251,  # each core takes one run of workgroups, and a prime spreads the busy tiles over them
+    host_sort=True,
+    uniform_buffers=False,  # Mesa 22 crashes in some shaders while it specialises them for their uniforms
+)

@@ -1,0 +1,75 @@
+"""Ranges of depth that are drawn one after another, nearest first.
+
+A slab's splats are culled against the pixels that the nearer ones made opaque. Slabs also cut a frame that
+is too much for a device into steps.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from splatrender.model.camera import Camera
+from splatrender.render.upload import SAMPLE_SIZE, Upload
+
+END = 0xFFFFFFFF
+SHARES = (0.25, 0.5)  # of the splats in view, at which a place is cut; tried on a house and a garden
+INSIDE = 0.1  # a camera with this share of the splats behind it stands in a place, where walls hide much
+MARGIN = 1.1  # of the image's size, within which a splat's centre counts as in view
+
+
+class Range(NamedTuple):
+    """The splats whose sort keys, the bits of their depths, run from `near` up to `far`."""
+
+    near: int = 0
+    far: int = END
+    first_row: int = 0
+    end_row: int = END
+
+    def split(self, nearest: int, furthest: int, rows: int, ways: int) -> list["Range"]:
+        """Smaller ranges, given the keys that were found. Splats that all tie are split by row."""
+        if nearest < furthest:
+            return [self._replace(near=a, far=b) for a, b in _cut(nearest, furthest + 1, ways)]
+        spans = _cut(self.first_row, min(self.end_row, rows), ways)
+        return [Range(nearest, furthest + 1, *span) for span in spans]
+
+
+def _cut(first: int, end: int, ways: int) -> list[tuple[int, int]]:
+    return list(pairwise(sorted({first + (end - first) * way // ways for way in range(ways + 1)})))
+
+
+def plan(
+    camera: Camera, placements: np.ndarray, uploads: Sequence[Upload], least: int
+) -> tuple[list[Range], int]:
+    """A view's slabs, and about how many splats the fullest will have, judged by a sample of the means.
+
+    They depend on nothing but the view, so a frame is the same alone or in a batch.
+    """
+    total = sum(len(upload.scene) for upload in uploads)
+    if total < least:
+        return [Range()], total
+    step = total / SAMPLE_SIZE
+    samples = (
+        each.sample[:: max(round(step * len(each.sample) / (len(each.scene) or 1)), 1)] for each in uploads
+    )
+    points = np.concatenate(
+        [
+            (means - eye) @ axes[:, :3]
+            for means, (axes, eye, *_) in zip(samples, placements.tolist(), strict=True)
+        ]
+    )
+    if camera.projection in ("fisheye", "equirectangular"):
+        depths = np.linalg.norm(points, axis=1)
+    else:
+        reach = (
+            MARGIN * np.maximum(camera.principal, np.subtract(camera.size, camera.principal)) / camera.focal
+        )
+        reach = reach * (points[:, 2:] if camera.projection == "perspective" else 1)
+        depths = points[(abs(points[:, :2]) < reach).all(axis=1) & (points[:, 2] > 0), 2]
+    in_view = total * len(depths) // max(len(points), 1)
+    if in_view < least or np.count_nonzero(points[:, 2] < 0) < INSIDE * len(points):
+        return [Range()], in_view
+    keys = np.sort(depths).astype(np.float32).view(np.uint32)
+    cuts = [int(keys[int(share * len(keys))]) for share in SHARES]
+    return [Range(near, far) for near, far in pairwise([0, *cuts, END])], int(in_view * (1 - SHARES[-1]))

@@ -1,0 +1,24 @@
+"""The C functions beneath wgpu's Python API are as render/device/native.py expects them."""
+
+import re
+from pathlib import Path
+
+import wgpu
+from wgpu.backends import wgpu_native
+
+import splatrender
+
+PACKAGE = Path(splatrender.__file__).parent
+NATIVE = PACKAGE / "render/device/native.py"
+
+
+def test_wgpu_is_the_version_whose_insides_we_know():
+    assert wgpu.version_info[:2] == (0, 33), f"check each call in {NATIVE.name} against this wgpu's headers"
+    used = set(re.findall(r"\b(?:lib|checked)\.(\w+)", NATIVE.read_text("utf-8")))
+    assert len(used) > 10
+    assert not used - set(dir(wgpu_native.lib)), f"wgpu no longer has these, which {NATIVE.name} calls"
+
+
+def test_nothing_else_reaches_beneath_the_python_api():
+    private = re.compile(r"\._internal\b|wgpu_native\._api|\bffi\b")
+    assert [path for path in PACKAGE.rglob("*.py") if private.search(path.read_text("utf-8"))] == [NATIVE]
