@@ -42,7 +42,7 @@ fn colour_from(position: vec3f, splat: StoredSplat, row: u32, view: u32) -> vec3
     if HARMONICS {
         colour += view_dependent_colour(row, normalize(position * placements[view].camera_from_scene));
     }
-    return select(colour, max(colour, vec3(0.0)), CLAMP_COLOURS);
+    return colour;
 }
 
 // A disc's normal or a splat's shortest axis, in world axes, facing the eye.
@@ -106,8 +106,12 @@ fn projected(row: u32, view: u32, slot: u32) -> u32 {
         return CULLED;
     }
 
+    let colour = colour_from(position, splat, row, view);
+    if !is_finite(dot(colour, vec3(0.25))) {
+        return CULLED;
+    }
     record.depth = depth_of(position);
-    record.colour = pack_colour(colour_from(position, splat, row, view));
+    record.colour = pack_colour(select(colour, max(colour, vec3(0.0)), CLAMP_COLOURS));
     store(slot, record);
     for (var layer = 0u; STORED_LAYERS > 0u && layer < LAYERS; layer++) {
         if is_stored(layer) {

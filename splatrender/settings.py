@@ -80,8 +80,10 @@ class Settings:
 
 
 def _background(value: Any) -> Background:
-    if value is None or (isinstance(value, str) and value == "auto"):
-        return value
+    if value is None:
+        return None
+    if isinstance(value, str) and value == "auto":
+        return "auto"
     with suppress(TypeError, ValueError):
         red, green, blue = map(float, () if isinstance(value, str) else value)
         if all(0 <= level <= 1 for level in (red, green, blue)):

@@ -1,16 +1,14 @@
 """Time the sort variants against each other, and check that they agree."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 
 import numpy as np
 
-from splatrender.model.scene import Scene
+from splatrender.model.drawable import Drawable
 from splatrender.model.shot import Shot
-from splatrender.model.timeline import Timeline
-from splatrender.render.device.adapters import Gpu, open_gpu
+from splatrender.render.device.adapters import Gpu
 from splatrender.render.renderer import Renderer
 from splatrender.settings import Settings, Variant
 from splatrender.timings import Timings
@@ -40,27 +38,30 @@ class Report:
     variants: list[Result]
 
 
-class _Contestant:
-    def __init__(self, scene: Scene | Timeline, settings: Settings, gpu: Gpu) -> None:
-        self._timings = Timings()
-        self.renderer = Renderer(scene, **vars(settings), device=gpu, timings=self._timings)
-        self.sort_ms: list[float] = []
-        self.frame_ms: list[float] = []
-        self.same_order = self.same_pixels = True
+@dataclass
+class _Trial:
+    """One variant's times so far, and whether it has agreed with the baseline."""
 
-    def draw(self, shot: Shot) -> tuple[np.ndarray, np.ndarray]:
+    settings: Settings
+    sort_ms: list[float] = field(default_factory=list)
+    frame_ms: list[float] = field(default_factory=list)
+    same_order: bool = True
+    same_pixels: bool = True
+
+    def draw(self, renderer: Renderer, timings: Timings, shot: Shot) -> tuple[np.ndarray, np.ndarray]:
         """The order and the pixels."""
-        order = self.renderer.order(shot.camera, shot.time)
-        sorting, start = self._timings.seconds["sort"], perf_counter()
-        frame = self.renderer.render(shot.camera, shot.time)
+        renderer.settings = self.settings
+        order = renderer.order(shot.camera, shot.time)
+        sorting, start = timings.seconds["sort"], perf_counter()
+        frame = renderer.render(shot.camera, shot.time)
         self.frame_ms.append(1e3 * (perf_counter() - start))
-        self.sort_ms.append(1e3 * (self._timings.seconds["sort"] - sorting))
+        self.sort_ms.append(1e3 * (timings.seconds["sort"] - sorting))
         return order, frame.pixels
 
-    def result(self, baseline: "_Contestant") -> Result:
+    def result(self, baseline: "_Trial") -> Result:
         median, p95 = (ms or None for ms in np.percentile(self.sort_ms, [50, 95]).tolist())
         return Result(
-            self.renderer.settings.variant,
+            self.settings.variant,
             median,
             p95,
             float(np.median(self.frame_ms)),
@@ -72,7 +73,7 @@ class _Contestant:
 
 
 def compare_variants(
-    scene: Scene | Timeline,
+    scene: Drawable,
     shots: Sequence[Shot],
     variants: Iterable[Variant],
     settings: Settings = Settings(),  # noqa: B008 (it is frozen)
@@ -80,22 +81,21 @@ def compare_variants(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
     """The variants take turns at each shot, so that a change in the machine's load falls on them all."""
-    gpu = open_gpu(device)
-    chosen = dict.fromkeys(
-        replace(settings, variant=name).chosen_for(scene.background, gpu.software)
-        for name in (BASELINE, *variants)
-    )
-    visible = []
-    with ExitStack() as stack:
-        baseline, *others = everyone = [_Contestant(scene, each, gpu) for each in chosen]
-        for contestant in everyone:
-            stack.enter_context(contestant.renderer).render(shots[0].camera, shots[0].time)
+    timings, visible = Timings(), []
+    with Renderer(scene, device=device, timings=timings) as renderer:
+        chosen = []
+        for name in (BASELINE, *variants):
+            renderer.settings = replace(settings, variant=name)
+            renderer.render(shots[0].camera, shots[0].time)  # to warm up
+            chosen.append(renderer.settings)
+        baseline, *others = trials = list(map(_Trial, dict.fromkeys(chosen)))
         for done, shot in enumerate(shots, 1):
-            order, pixels = baseline.draw(shot)
+            order, pixels = baseline.draw(renderer, timings, shot)
             visible.append(len(order))
             for other in others:
-                their_order, their_pixels = other.draw(shot)
+                their_order, their_pixels = other.draw(renderer, timings, shot)
                 other.same_order &= np.array_equal(order, their_order)
                 other.same_pixels &= np.array_equal(pixels, their_pixels)
             on_progress(done, len(shots))
-    return Report(gpu.name, len(shots), int(np.median(visible)), [each.result(baseline) for each in everyone])
+    results = [trial.result(baseline) for trial in trials]
+    return Report(renderer.gpu.name, len(shots), int(np.median(visible)), results)

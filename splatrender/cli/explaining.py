@@ -11,16 +11,15 @@ from splatrender.cli.request import Request
 from splatrender.errors import InfoNote, UsageError
 
 if TYPE_CHECKING:
+    from splatrender.model.drawable import Drawable
     from splatrender.model.explanation import Explanation
-    from splatrender.model.scene import Scene
     from splatrender.model.shot import Shot
-    from splatrender.model.timeline import Timeline
 
 HEADINGS = ["row", "depth", "opacity", "alpha", "transmittance", "weight", "red", "green", "blue"]
 
 
-def explain(request: Request, scene: "Scene | Timeline", shot: "Shot") -> None:
-    from splatrender.model import sampling, timeline
+def explain(request: Request, scene: "Drawable", shot: "Shot") -> None:
+    from splatrender.model import sampling
     from splatrender.render.renderer import Renderer
 
     [sample, *others] = sampling.samples(shot, request.settings.sampling)
@@ -33,7 +32,7 @@ def explain(request: Request, scene: "Scene | Timeline", shot: "Shot") -> None:
             request.console.note(InfoNote(f"Rendering on {renderer.gpu.name}"))
         explanation = renderer.explain(shot.camera, (x, y), shot.time)
         red, green, blue, *alpha = renderer.render(shot.camera, shot.time).pixels[y, x]
-    if timeline.samples(scene)[0].decoder:
+    if scene.instances(shot.time)[0].scene.decoder:
         request.console.note(
             "These are the first three of nine channels; the scene's decoder makes the pixel of them"
         )

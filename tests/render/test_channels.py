@@ -149,9 +149,8 @@ def test_discs_normals_and_depths_beside_gsplats(shared):
     )
     scene, camera = replace(load(fox / "2dgs/point_cloud.ply"), kernel="2dgs"), replace(camera, near=0.2)
     mean, median = (draw(scene, camera, channels=[depth, "normals"]) for depth in ("depth", "median_depth"))
-    print({k: (v.shape, v.dtype) for k, v in theirs.items()})
     solid = theirs["alpha"].squeeze() > 0.6
     cosines = (mean.normals * reference.unit(theirs["normals"].astype(float))).sum(axis=2)
     assert np.quantile(cosines[solid], 0.01) > 0.999
-    for frame, name in (mean, "expected_depth"), (median, "median_depth"):
+    for frame, name in (mean, "depth"), (median, "median"):
         assert np.quantile(abs(frame.depth / theirs[name].squeeze() - 1)[solid], 0.99) < 2e-3
