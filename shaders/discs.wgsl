@@ -64,7 +64,7 @@ fn bounding_shape(record: Record, centre: vec3f, u: vec3f, v: vec3f, margin: f32
         let angle = 2.0 * PI * f32(index) / f32(OUTLINE_CORNERS);
         let point = centre + OUTLINE_SLACK * (cos(angle) * u + sin(angle) * v);
         if !keeps_outline(point, centre) {
-            return vec3(1e-7, 0.0, 1e-7);  // the whole image
+            return EVERYWHERE;
         }
         corners[index] = views[view].focal * offset_between(point, centre, view);
         moments += corners[index].xxy * corners[index].xyy;

@@ -6,7 +6,23 @@
 
 #include discs
 
-const IMAGE_MARGIN = 0.1;  // gsplat drops a splat whose centre lies further outside the image
+const IMAGE_MARGIN = 0.1;
+const SIGMA_POINT_SPREAD = 0.17320508;  // in standard deviations
+
+fn lands_near_image(point: vec3f, view: u32) -> bool {
+    let pixel = pixel_of(through_lens(point, view).point, view);
+    return depth_of(point) > 0.0 && all(abs(pixel / batch.image - 0.5) <= vec2(0.5 + IMAGE_MARGIN));
+}
+
+// The trainers drop a splat unless a sigma point of their unscented transform lands in or near the image.
+fn has_valid_sigma_point(gaussian: Gaussian, view: u32) -> bool {
+    var valid = lands_near_image(gaussian.position, view);
+    for (var index = 0u; index < 6u && !valid; index++) {
+        let spread = select(SIGMA_POINT_SPREAD, -SIGMA_POINT_SPREAD, index >= 3u);
+        valid = lands_near_image(gaussian.position + spread * gaussian.axes[index % 3u], view);
+    }
+    return valid;
+}
 
 // Two unit vectors square to `normal` and to each other.
 fn plane_of(normal: vec3f) -> mat2x3f {
@@ -38,8 +54,8 @@ fn kernel_record(gaussian: Gaussian, view: u32) -> Record {
     record.detail[2].w = thickness / (LOG2_E / 2.0);
 
     // gsplat also drops a splat that is so small that its antialiased opacity would not show.
-    let outside = any(abs(record.centre / batch.image - 0.5) > vec2(0.5 + IMAGE_MARGIN));
-    if outside || gaussian.opacity * ellipse.compensation < 1.0 / 255.0 || !(dot(sight, sight) > 1e-30) {
+    let is_faint = gaussian.opacity * ellipse.compensation < 1.0 / 255.0;
+    if is_faint || !has_valid_sigma_point(gaussian, view) || !(dot(sight, sight) > 1e-30) {
         record.log2_opacity = log2_of(0.0);
     }
     return record;

@@ -21,6 +21,7 @@ struct Run {
 // In memory a record is two vectors, and then its detail. Opacity takes the 16 bits after the colour.
 const RECORD_VECTORS = select(2u, 5u, RAYS);
 const OPACITY_STEP = -1.0 / 8192.0;
+const EVERYWHERE = vec3(1e-7, 0.0, 1e-7);  // the shape of a splat that may reach any pixel
 
 fn packed_head(record: Record) -> vec4u {
     return bitcast<vec4u>(vec4(record.shape, record.depth));
@@ -78,7 +79,8 @@ fn reach(record: Record, view: u32) -> vec2f {
     let latitude = abs(record.centre.y - views[view].principal.y) / views[view].focal.y;
     let from_axis = cos(latitude) - tangent.y * sin(latitude);
     let longitude = select(PI, atan(tangent.x / from_axis), from_axis > 0.0);
-    return views[view].focal * vec2(longitude, atan(length(tangent))) + 0.05;
+    let cone = select(atan(length(tangent)), PI, record.shape.z <= EVERYWHERE.z);
+    return views[view].focal * vec2(longitude, cone) + 0.05;
 }
 
 // The rectangle (left, top, right, bottom) that holds a splat. One that wraps round takes the whole width.

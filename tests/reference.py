@@ -262,6 +262,11 @@ def jacobians(camera, points):
 # The stages
 
 
+def lands_near_image(camera, points):
+    in_front = (points[:, 2] > 0) | (camera.projection in ("fisheye", "equirectangular"))
+    return in_front & (abs(to_pixels(camera, points) / camera.size - 0.5) <= 0.6).all(axis=1)
+
+
 def project(instance, camera, matte):
     scene, placed = instance.scene, instance.transform or Transform()
     means, turns, opacities, colours = evaluate(scene, instance.time)
@@ -292,8 +297,8 @@ def project(instance, camera, matte):
     compensation = np.sqrt(np.maximum(0.000025, ratio(np.linalg.det(sharp), np.linalg.det(filtered))))
     if scene.kernel == "3dgut":  # gsplat's two culls
         kept &= opacities * compensation >= 1 / 255
-        if camera.projection != "equirectangular":
-            kept &= (abs(to_pixels(camera, points) / camera.size - 0.5) <= 0.6).all(axis=1)
+        steps = np.sqrt(0.03) * np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])
+        kept &= np.any([lands_near_image(camera, points + axes @ step) for step in steps], axis=0)
     elif scene.antialias and scene.kernel == "3dgs":
         opacities = opacities * compensation
     return Splats(points, axes, depths[seen], filtered, opacities, values[seen])[kept]
@@ -326,7 +331,8 @@ def on_the_disc(splats, camera):
         offsets = (directions.T - unit(centres)[:, :, None]) * camera.focal[1]
     else:
         offsets = pixel_centres(camera).T - to_pixels(camera, centres)[:, :, None]
-    return np.minimum(np.where(distances > 0, squared, np.inf), 2 * (offsets**2).sum(axis=1))
+    ahead = (distances > 0) | (camera.projection == "orthographic")  # whose rays have no start
+    return np.minimum(np.where(ahead, squared, np.inf), 2 * (offsets**2).sum(axis=1))
 
 
 def along_the_ray(splats, camera):
