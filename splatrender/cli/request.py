@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -17,7 +18,7 @@ from splatrender.cli.options.output import SIZE
 from splatrender.cli.options.rendering import SAMPLING
 from splatrender.cli.options.scene import CLEANING, LOADING
 from splatrender.errors import InfoNote, SplatError
-from splatrender.output import check_writable
+from splatrender.output import Output, check_writable
 from splatrender.settings import Settings
 from splatrender.timings import Timings
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from splatrender.cameras import Plan, Viewpoint
     from splatrender.formats import SceneSource
     from splatrender.model.drawable import Drawable
+    from splatrender.render.renderer import Renderer
 
 
 class Request:
@@ -36,6 +38,8 @@ class Request:
         self.timings = Timings()
         self.inputs: list[Path] = []  # every file that has been read, or belongs with one that has
         self.in_batch = False
+        self.output: Output | None = None  # set by a command that writes frames
+        self.renderer: Future[Renderer] | None = None  # for those frames
         self.frames = [0]  # how many each job has drawn
 
     def __getitem__(self, name: str) -> Any:
@@ -92,6 +96,8 @@ class Request:
 
         self.check()
         scene = self.scene()
+        if self.output:
+            self._get_ready(scene, self.output)
         plan = planner(scene, self.viewpoint, time=self["time"], **motion)
         self.inputs += plan.sources
         self.settings = replace(self.settings, sampling=from_flags(plan.shots, **self._values(SAMPLING)))
@@ -129,6 +135,28 @@ class Request:
         self.inputs += scene.sources
         self.console.note(*scene.notes)
         return scene
+
+    def _get_ready(self, scene: "Drawable", output: Output) -> None:
+        """Upload, compile and import the encoders in the background, while the shots are planned."""
+        output.warm_up()
+        if self["cluster"] or self["resume"] or self["explain"] or self.in_batch:
+            return
+        settings = output.completed(self.settings)
+
+        def prepared() -> "Renderer":
+            from splatrender.model.camera import Camera
+            from splatrender.render.renderer import Renderer
+
+            timings = self.timings if self["timings"] else None
+            renderer = Renderer(scene, **vars(settings), device=self["device"], timings=timings)
+            lens = {"size": self["size"], "projection": self["projection"] or "perspective"}
+            with suppress(SplatError):  # the first frame runs into it again, unless only this camera does
+                renderer.prepare(Camera.look_at((0, 0, -1), (0, 0, 0), **lens))
+            return renderer
+
+        opener = ThreadPoolExecutor(1, "renderer")
+        self.renderer = opener.submit(prepared)
+        opener.shutdown(wait=False)
 
     def _values(self, group: Iterable[Option]) -> dict[str, Any]:
         return {option.name: self[option.name] for option in group if option.name}

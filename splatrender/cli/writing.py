@@ -16,15 +16,15 @@ if TYPE_CHECKING:
 
 
 def output_of(request: Request) -> Output:
-    return Output(
+    request.output = Output(
         **{field.name: request[field.name] for field in fields(Output) if request[field.name] is not None},
         transparent=request["background"] is None,
         others=tuple(filter(None, (request["save_cameras"], request["save_shot"]))),
     )
+    return request.output
 
 
 def write(request: Request, scene: "Drawable", plan: "Plan", output: Output, device: Any = None) -> None:
-    output.warm_up()
     from splatrender import job
     from splatrender.cameras import cameras_json
 
@@ -46,6 +46,7 @@ def write(request: Request, scene: "Drawable", plan: "Plan", output: Output, dev
         rendered = job.run(
             work,
             device=device or request["device"],
+            renderer=request.renderer,
             cluster=request["cluster"],
             timings=request.timings if request["timings"] else None,
             on_progress=console.progress,

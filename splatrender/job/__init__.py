@@ -6,8 +6,9 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -25,6 +26,7 @@ from splatrender.timings import Timings
 
 if TYPE_CHECKING:
     from splatrender.render.device.adapters import Gpu
+    from splatrender.render.renderer import Renderer
 
 _DEPTH_PROBES, _PROBE_SIDE = 8, 256
 
@@ -57,6 +59,7 @@ def run(
     job: Job,
     *,
     device: "Gpu | int | str | None" = None,
+    renderer: "Future[Renderer] | None" = None,
     cluster: str | None = None,
     timings: Timings | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
@@ -64,12 +67,13 @@ def run(
 ) -> int:
     """Check the job, render it, write its files, and return how many frames were rendered.
 
+    `renderer` is one of the job's scene that is being opened already; it is closed afterwards.
     `cluster` is a Dask scheduler's address; with it, no adapter is opened here. `on_progress` is called
     with (0, total) once the checks have passed, and again after each frame. `on_note` gets lines for the
     user, among them the one that names the adapter. Both are called on this thread. On the main thread,
     SIGTERM cleans up as Ctrl-C does, and raises SystemExit(143).
     """
-    settings = replace(job.settings, pixel_format=job.output.pixel_format, channels=job.output.channels)
+    settings = job.output.completed(job.settings)
     checked = Preflight(job, settings, on_note)
     numbers = checked.remaining
     if not numbers:
@@ -84,7 +88,7 @@ def run(
 
     with (
         _unwinding_on_termination(),
-        _frame_source(job, settings, device, cluster, timings, on_note) as source,
+        _frame_source(job, settings, device, renderer, cluster, timings, on_note) as source,
         _writer(job, checked, source, timings, on_note) as writer,
     ):
         frames = source.render_many(map(shot, numbers))
@@ -130,6 +134,7 @@ def _frame_source(
     job: Job,
     settings: Settings,
     device: "Gpu | int | str | None",
+    opening: "Future[Renderer] | None",
     cluster: str | None,
     timings: Timings | None,
     on_note: Callable[[str], None],
@@ -137,7 +142,8 @@ def _frame_source(
     if cluster is None:
         from splatrender.render.renderer import Renderer
 
-        with Renderer(job.scene, **vars(settings), device=device, timings=timings) as renderer:
+        with opening.result() if opening else Renderer(job.scene, device=device, timings=timings) as renderer:
+            renderer.settings = settings
             if device is not renderer.gpu:  # whoever opened it knows
                 on_note(InfoNote(f"Rendering on {renderer.gpu.name}"))
             yield renderer

@@ -10,7 +10,7 @@ from typing import cast
 from splatrender.errors import UsageError
 from splatrender.output import files, kinds
 from splatrender.output.target import Layer, Target
-from splatrender.settings import Channel, PixelFormat
+from splatrender.settings import Channel, PixelFormat, Settings
 
 DEPTH_MODES: dict[str, Channel] = {"expected": "depth", "median": "median_depth"}
 PASSES = ("depth", "normals", "mattes")  # each is a field of an Output, an option, and a channel
@@ -63,10 +63,10 @@ class Output:
         taking = [target for target in targets if self.bit_depth in target.bit_depths] or targets[:1]
         return tuple(replace(each, bit_depth=self.bit_depth) if each in taking else each for each in targets)
 
-    @property
-    def channels(self) -> tuple[Channel, ...]:
-        """What the renderer should deliver beside the colour."""
-        return tuple(layer for layer in self._layers if layer != "colour")
+    def completed(self, settings: Settings) -> Settings:
+        """With the pixel format and the channels that these files need."""
+        channels = tuple(layer for layer in self._layers if layer != "colour")
+        return replace(settings, pixel_format=self.pixel_format, channels=channels)
 
     @property
     def pixel_format(self) -> PixelFormat:
