@@ -2,12 +2,15 @@
 
 import math
 import threading
+from contextlib import closing
 from importlib.resources import files
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from splatrender.render.device import native
 from splatrender.render.device.adapters import Gpu
+from splatrender.render.device.failures import device_errors
 
 TILE, REACH, SSIM_ONE = 16, 5, 1 << 20  # as in the shader
 BAND_PIXELS = 1 << 21  # a larger picture is scored in bands of rows, which bounds memory and submission time
@@ -31,18 +34,19 @@ class Scorer:
     """Several threads may score at once; each has its own buffers."""
 
     def __init__(self, gpu: Gpu, band_pixels: int = BAND_PIXELS) -> None:
-        self._device, self._band_pixels = gpu.device, band_pixels
-        code = (files("splatrender.shaders") / "score.wgsl").read_text("utf-8")
-        self._pipeline = gpu.device.create_compute_pipeline(
-            label="score", layout="auto", compute={"module": gpu.device.create_shader_module(code=code)}
-        )
+        self._gpu, self._device, self._band_pixels = gpu, gpu.device, band_pixels
+        with device_errors(gpu.name):
+            code = (files("splatrender.shaders") / "score.wgsl").read_text("utf-8")
+            stage: Any = {"module": native.shader_module(gpu.device, code)}
+            self._pipeline = gpu.device.create_compute_pipeline(label="score", layout="auto", compute=stage)
         self._by_thread: dict[int, tuple[tuple[int, int], _Buffers, Any]] = {}
 
     def score(self, first: np.ndarray, second: np.ndarray) -> Score:
         """Each picture is (height, width, 3 or 4) of uint8. A fourth channel is ignored."""
         height, width = first.shape[:2]
         step = min(height, max(TILE, self._band_pixels // width))
-        bands = [self._sums(first, second, top, step) for top in range(0, height, step)]
+        with device_errors(self._gpu.name):
+            bands = [self._sums(first, second, top, step) for top in range(0, height, step)]
         error, similarity = np.sum(bands, axis=0).tolist()
         count = 3 * width * height
         psnr = 10 * math.log10(255**2 * count / error) if error else HIGHEST_PSNR
@@ -74,17 +78,13 @@ class Scorer:
 
         tiles = -(-width // TILE), -(-(end - top) // TILE)
         encoder = self._device.create_command_encoder()
-        scoring = encoder.begin_compute_pass()
-        scoring.set_pipeline(self._pipeline)
-        scoring.set_bind_group(0, bindings)
-        scoring.dispatch_workgroups(*tiles)
-        scoring.end()
+        native.compute_pass(encoder, [(self._pipeline, bindings, (*tiles, 1))], None)
         encoder.copy_buffer_to_buffer(buffers.sums, 0, buffers.readback, 0, buffers.sums.size)
-        queue.submit([encoder.finish()])
-        buffers.readback.map_sync("READ")
-        sums = np.frombuffer(buffers.readback.read_mapped(), np.int32, 2 * math.prod(tiles))
-        buffers.readback.unmap()
-        return sums.reshape(-1, 2).sum(axis=0, dtype=np.int64)
+        submission = native.submit(self._device, encoder)
+        with closing(
+            native.Mapping(self._device, buffers.readback, 8 * math.prod(tiles), submission)
+        ) as sums:
+            return sums.wait().view(np.int32).reshape(-1, 2).sum(axis=0, dtype=np.int64)
 
     def _buffers(self, width: int, rows: int) -> tuple[_Buffers, Any]:
         thread = threading.get_ident()

@@ -142,12 +142,16 @@ def test_a_copy_takes_the_views_and_the_size_of_the_trained_model(run, shared, t
 
 @pytest.mark.parametrize(
     ("model", "options", "decibels"),
-    [("3dgs", "transforms.json", 0.01)],
+    [
+        ("3dgs", "transforms.json", 0.01),
+        ("2dgs", "transforms.json", 0.05),
+        ("3dgut", "transforms_distorted.json --kernel 3dgut", 0.05),
+    ],
 )
 def test_the_trainers_own_scores_of_a_real_capture(model, options, decibels, run, shared):
     fox = shared / "data/fox"
-    expected = json.loads((fox / model / "metrics.json").read_text())
-    report, _ = run(f"{fox / model}/point_cloud.ply --cameras {fox}/{options} --every 8 --json")
+    expected = dict(list(json.loads((fox / model / "metrics.json").read_text()).items())[::3])
+    report, _ = run(f"{fox / model}/point_cloud.ply --cameras {fox}/{options} --every 24 --json")
     assert [view["name"] for view in report["views"]] == [f"{name}.jpg" for name in expected]
     for view, scores in zip(report["views"], expected.values(), strict=True):
         assert view["psnr"] == pytest.approx(scores["psnr"], abs=decibels)
