@@ -382,10 +382,10 @@ def specimens():
     }
 
 
-def check_sound_or_refused(path):
+def check_sound_or_refused(path, **options):
     """Whatever a file holds, it gives a scene that keeps the model's promises, or one line."""
     try:
-        drawable = load(path)
+        drawable = load(path, **options)
     except SplatError as error:
         assert len(str(error).splitlines()) == 1
         return

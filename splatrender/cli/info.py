@@ -33,13 +33,11 @@ def info(**given: Any) -> None:
         click.echo(json.dumps(facts, indent=2))
         return
     scenes = facts.pop("scenes", [])
-    rows = [(name.replace("_", " "), _spelled(value)) for name, value in facts.items() if value is not None]
-    rows += [
-        ("scene", _spelled("{name}: {splats:,} splats of {format}, {file}".format(**each))) for each in scenes
-    ]
-    width = max(len(name) for name, _ in rows)
-    for name, text in rows:
-        click.echo(f"{name:<{width}}  {text}")
+    for name, value in facts.items():
+        if value is not None:
+            click.echo(f"{name.removesuffix('_percentiles').replace('_', ' '):<10} {_spelled(value)}")
+    for each in scenes:
+        click.echo(one_line("scene      {name}: {splats:,} splats of {format}, {file}".format(**each)))
 
 
 def _facts(whole: "Drawable") -> dict[str, Any]:
@@ -65,7 +63,7 @@ def _facts(whole: "Drawable") -> dict[str, Any]:
         "background": whole.background,
         "up": up.vector,
         "up_from": up.source,
-        "other_likely_up": up.other,
+        "other_up": up.other,
         **_statistics(instances),
     }
     return facts | ({"scenes": list(map(_staged, instances))} if isinstance(whole, Stage) else {})

@@ -66,7 +66,8 @@ def each_scene(names: Iterable[str]) -> list[str]:
             if Path(name).exists():
                 find(name)
             else:
-                entries = _glob(Path(name)).entries
+                listing = _glob(Path(name))
+                entries = in_order({*listing.entries, *listing.others})
         except Unrelated as several:
             entries = several.entries
         except (Unreadable, OSError):

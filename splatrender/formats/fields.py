@@ -11,7 +11,7 @@ import numpy as np
 
 from splatrender.errors import SplatError
 from splatrender.formats.reader import Unreadable
-from splatrender.model.camera import LARGEST
+from splatrender.model.checks import LARGEST
 
 T = TypeVar("T")
 

@@ -22,7 +22,7 @@ from splatrender.formats.reader import (
 from splatrender.formats.scene_file import SceneFile
 from splatrender.formats.unpack import GZIP_MAGIC, check_count, check_growth, check_parts, gunzip
 from splatrender.model import srgb
-from splatrender.model.camera import LARGEST
+from splatrender.model.checks import LARGEST
 from splatrender.model.scene import Scene
 
 EXTENSION = "KHR_gaussian_splatting"

@@ -47,6 +47,8 @@ def read(file: SceneFile, options: Options) -> list[Rows]:
     for slot in range(slots):
         header = file.read(_HEADER_BYTES + slot * _SECTION_HEADER_BYTES, _SECTION.itemsize)
         section = dict(zip(_SECTION.names or (), np.frombuffer(header, _SECTION).item(), strict=True))
+        if not level:  # a buffer that was filled while a PLY downloaded may state only its capacity
+            section["count"] = section["count"] or section["capacity"]
         part, offset = _section(file, offset, section, level, sh_values)
         parts.append(part)
     return parts

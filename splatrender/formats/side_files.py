@@ -19,7 +19,9 @@ _RUN = (
     *("cfg_args", "cfg.yml", "cameras.json", "exposure.json", "dataparser_transforms.json", "settings.json"),
     *("input.ply", "point_cloud/iteration_*/point_cloud.*", "ply/point_cloud_*"),
 )
-_ARGUMENT = re.compile(r"""\b(\w+)=('.{0,4096}?'|".{0,4096}?"|[^,=]*?)(?=, ?\w+=|\)\Z)""")
+_ARGUMENT = re.compile(
+    r"""\b(\w++)\s*+=\s*+('.{0,4096}?'|".{0,4096}?"|[^,=\s]*?)\s*+(?=,\s*+\w++\s*+=|,?\s*+\)\Z)"""
+)
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ def first_frames(models: list[Path]) -> dict[Path, int]:
 
 def _parse_namespace(text: str) -> dict[str, Any]:
     """`Namespace(key=value, ...)`. Python's own parser would fail on a path in some code pages."""
-    if not (text.startswith("Namespace(") and text.endswith(")")):
+    if not (re.match(r"[\w.]*Namespace\(", text) and text.endswith(")")):
         raise Unreadable("it is not of the form Namespace(key=value, ...); mend it or remove it")
     values: dict[str, Any] = {}
     for key, value in _ARGUMENT.findall(text):

@@ -96,7 +96,7 @@ class StageSource:
 
         indices = sorted(first_uses.values())
         scenes = dict(zip(indices, in_threads(load_one, indices, threads=2), strict=True))
-        if not any(len(sample) for scene in scenes.values() for sample in scene.samples()):
+        if all(isinstance(scene, Scene) and not len(scene) for scene in scenes.values()):
             raise SplatError(f"{self.path}: the crop, opacity and scale options leave no splats; loosen them")
         placements = [
             replace(e.placement, scene=scenes[first_uses[key]])

@@ -4,8 +4,8 @@
 
 `--also-as` first writes a 3DGS PLY of SH degree 2 or less as each .ksplat level, as GLB and as a SHARP PLY.
 Each figure is the least of several runs, without start-up: wall time, then CPU time on all threads.
-splat-transform reads lazily, so it is asked to drop NaN rows, as we do, and to write nothing; the time that it
-takes to print its version is taken off.
+splat-transform reads lazily, so it is asked to drop NaN rows, as we do, and to write nothing; the time that
+it takes to print its version is taken off.
 """
 
 import argparse

@@ -115,7 +115,9 @@ def test_public_files_agree_with_splat_transform(shared, tmp_path, name):
     assert_agrees_with_splat_transform(shared / "data/static" / name, tmp_path)
 
 
-@pytest.mark.parametrize("name", ["a.compressed.ply", "meta1", "meta2", "meta3"])
+@pytest.mark.parametrize(
+    "name", ["a.compressed.ply", "meta1", "meta2", "meta3", *(f"level{level}.ksplat" for level in range(3))]
+)
 def test_our_files_agree_with_splat_transform(tmp_path, name):
     assert_agrees_with_splat_transform(save(tmp_path, make.specimens()[name][0]), tmp_path)
 

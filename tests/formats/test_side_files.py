@@ -33,6 +33,11 @@ def test_cfg_args_in_any_code_page(tmp_path, path, encoding):
     assert read_training(model).values.items() >= {"resolution": -1, "images": "i"}.items()
 
 
+def test_cfg_args_edited_by_hand(tmp_path):
+    text = b"Namespace(\n  eval = False,\n  white_background = True,\n)\n"
+    assert load(save(tmp_path, {"a.ply": SPLATS, "cfg_args": text})).background == (1, 1, 1)
+
+
 @pytest.mark.parametrize(("name", "text"), [("cfg_args", b"white"), ("cfg.yml", b"antialiased: [true")])
 def test_unreadable_settings_are_noted(tmp_path, name, text):
     [note] = load(save(tmp_path, {"a.ply": SPLATS, name: text})).notes
@@ -98,6 +103,11 @@ def test_what_belongs_to_a_run_is_a_source_even_if_unused(tmp_path):
     expected |= {tmp_path / "data/images", tmp_path / "data/sparse/0/cameras.bin"}
     for scene in (load(model), load(tmp_path / "run")):
         assert scene.sources[0] == model and set(scene.sources) == expected
+
+
+def test_cameras_that_we_saved_may_be_saved_again(tmp_path):
+    model = save(tmp_path, {"a.ply": SPLATS, "cameras.json": b'[{"id": 0, "following": {}}]'})
+    assert load(model).sources == (model,)
 
 
 def test_the_textures_of_other_snapshots_are_sources(tmp_path):

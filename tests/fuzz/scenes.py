@@ -14,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 with atheris.instrument_imports(include=["splatrender", "plyfile"]):
     import splatrender.formats  # noqa: F401
+    from splatrender.cleaning import Cleaning
 
 from scene_files import check_sound_or_refused, save, specimens
 
@@ -33,7 +34,7 @@ def main():
             if data:
                 scene, changed = targets[data[0] % len(targets)]
                 changed.write_bytes(data[1:])
-                check_sound_or_refused(scene)
+                check_sound_or_refused(scene, cleaning=Cleaning(clean=len(data) % 8 == 0))
 
         atheris.Setup([sys.argv[0], str(corpus), "-timeout=5", *flags], try_input)
         atheris.Fuzz()
