@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from splatrender.cameras import Viewpoint, photographs, plan_animation, plan_still, plan_turntable, views
+from splatrender.cameras.framing.training import looks_at
 from splatrender.cameras.planner import Planner
 from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.cameras.readers.inria import TRAINER_NEAR
@@ -64,6 +65,8 @@ def photographed_views(
     planner = Planner(scene, replace(viewpoint, view=None), time)
     file, folder = _with_photographs(planner, Path(images) if images else None)
     planner.use(file := _with_trainers_near(file, planner))
+    if not looks_at(file, planner.subject):
+        planner.note(f"{file.title}: its cameras do not look at this scene; check `cameras` and `dataparser`")
     chosen = [views.pick(file, viewpoint.view)] if viewpoint.view is not None else views.every(file, every)
     moments = _moments(planner, file, folder)
     # A trainer's own reduction applies only to its own photographs.

@@ -1,5 +1,6 @@
 """The capture that a scene was trained from: its camera files and its photographs."""
 
+import re
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.errors import SplatError
 from splatrender.formats.side_files import Training, folders_beside, read_training
 from splatrender.model.drawable import Drawable
+
+TRAINERS_NAMES = re.compile(r"(point_cloud|splat|export)(_\d+)?\.ply")
 
 
 class Dataset:
@@ -77,7 +80,10 @@ class Dataset:
 def camera_paths(model: Path, training: Training) -> list[Path]:
     """The camera files beside a model and in its trainer's data folder, best first."""
     folders = dict.fromkeys([*folders_beside(model), *filter(None, [training.data_folder])])
-    return [path for folder in folders for path in camera_files_in(folder)]
+    paths = [path for folder in folders for path in camera_files_in(folder)]
+    if not paths and TRAINERS_NAMES.fullmatch(model.name):  # a run's folder often lies in its dataset's
+        return camera_files_in(model.parent.resolve().parent)
+    return paths
 
 
 def _saved_by_us(file: CameraFile | SplatError) -> bool:

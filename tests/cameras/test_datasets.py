@@ -50,6 +50,13 @@ def test_a_plan_lists_the_dataset_even_with_a_camera_placed_by_hand(tmp_path):
     assert (set(kept) - sources, set(free) & sources) == (set(), set())
 
 
+@pytest.mark.parametrize(("name", "found"), [("export_7000.ply", True), ("vase.ply", False)])
+def test_a_trainers_model_may_lie_one_folder_below_its_dataset(name, found, tmp_path):
+    cameras = example("nerfstudio", tmp_path)
+    scene = splats(sphere(50), sources=(write(tmp_path / "run" / name, ""),))
+    assert (cameras in plan_still(scene, BY_HAND).sources) == found
+
+
 def test_saved_cameras_beside_the_model_may_be_written_again(tmp_path):
     scene = model_in(tmp_path)
     write(tmp_path / "cameras.json", cameras_json(plan_still(scene, BY_HAND).shots))

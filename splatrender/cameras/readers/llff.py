@@ -24,7 +24,7 @@ def read(source: SceneFile) -> CameraFile:
         # Mapped, so that a header's claim is checked against the file before any memory is taken.
         with warnings.catch_warnings(action="ignore"):
             table = np.load(source.path, mmap_mode="r", allow_pickle=False)
-    except (ValueError, TypeError, OverflowError, SyntaxError, TokenError, EOFError):
+    except (ValueError, TypeError, OverflowError, SyntaxError, TokenError, EOFError, OSError):
         raise SplatError("is cut off or is not a plain NumPy array; export it again") from None
     if table.ndim != 2 or table.shape[1] != 17 or not len(table) or table.dtype.kind not in "fiu":
         raise SplatError(f"holds {table.dtype.name} of shape {table.shape}; LLFF's poses are N x 17 numbers")
