@@ -1,6 +1,7 @@
 """For the tests of outputs: test cards, a job that needs no GPU, and other programs' decoders."""
 
 import json
+import os
 import subprocess
 from contextlib import nullcontext
 from pathlib import Path
@@ -8,6 +9,7 @@ from unittest import mock
 
 import numpy as np
 import OpenEXR
+import pytest
 
 from splatrender import job
 from splatrender.model.camera import Camera
@@ -16,6 +18,8 @@ from splatrender.model.scene import Scene
 from splatrender.model.shot import Shot
 from splatrender.output import Output
 from splatrender.settings import Settings
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs its signals, links or modes")
 
 PATCHES = np.array([(40, 180, 60), (230, 30, 30), (20, 40, 220), (255, 255, 255), (0, 0, 0), (128, 128, 128)])
 ALPHAS = np.array([255, 128, 64, 255, 0, 200])

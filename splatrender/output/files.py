@@ -31,7 +31,7 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse a path that is a folder, cannot be written, or is one of the `inputs`. Creates nothing."""
     check_replaceable([path], inputs)
     with write_errors(path):
-        folder = next(parent for parent in real(path).parents if parent.exists())
+        folder = next(filter(Path.exists, real(path).parents), path.parent)  # a drive may be missing
         # Permission bits do not tell of read-only mounts, quotas or access lists, so try it.
         probe = _draft_of(folder / path.name)
         probe.open("xb").close()

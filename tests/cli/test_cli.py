@@ -13,6 +13,7 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 import scene_files
+from writing import exr_channels
 
 from splatrender.cli import main
 from splatrender.cli.commands import commands
@@ -83,7 +84,9 @@ def test_quiet_keeps_only_warnings(run):
 
 def test_progress_and_timings_go_to_stderr(run):
     printed = run(f"turntable demo -o %d.png {SMALL} --frames 3 --timings")
-    times = {line[:10].strip(): line.split()[-2] for line in printed.err.splitlines()[-12:-1]}
+    times = {
+        line[:10].strip(): line.split()[-2] for line in printed.err.split("ms a frame\n")[1].splitlines()
+    }
     assert printed.out == "" and "3/3" in printed.err
     assert all(float(times[stage]) > 0 for stage in ("load", "rasterize", "encode", "wall clock"))
 
@@ -93,6 +96,31 @@ def test_the_two_films(run, view, colour):
     run(f"render {FILMS} --view {view} -o films.png")
     picture = iio.imread("films.png").astype(int)
     assert np.abs(picture[len(picture) // 2, picture.shape[1] // 2] - colour).max() <= 1
+
+
+def test_the_passes_of_a_stage_of_two_films(run):
+    """Seen head on, red has alpha 0.6 at depth 4.9, and blue 0.5 at 5.1."""
+    films = {"file": str(SCENES / "two_films.ply")}
+    scenes = [
+        {**films, "name": "red", "crop_box": [-9, -9, -9, 9, 9, 0]},
+        {**films, "name": "blue", "crop_box": [-9, -9, 0, 9, 9, 9]},
+    ]
+    Path("stage.json").write_text(json.dumps({"splatrender": "stage", "version": 1, "scenes": scenes}))
+    line = "render stage.json --eye 0,0,-5 --target 0,0,0 --up -y --size 33x33 --background transparent"
+    run(f"{line} -o a.exr --depth a.exr --normals a.exr --mattes a.exr")
+    middle = {name: float(plane[16, 16]) for name, plane in exr_channels("a.exr").items()}
+    expected = {"A": 0.8, "Z": 4.95, "normal.Z": -1, "matte_red.A": 0.6, "matte_blue.A": 0.2}
+    assert {name: middle[name] for name in expected} == pytest.approx(expected, abs=2e-3)
+    run(f"{line} -o a.png --depth d.png --bit-depth 16 --depth-mode median")
+    assert iio.imread("d.png")[16, 16] == 4900
+    np.save("wall.npy", np.full((33, 33), 5.0))
+    run(f"{line} -o a.png --holdout wall.npy")
+    assert iio.imread("a.png")[16, 16].tolist() == [255, 0, 0, 153]
+
+
+def test_a_blank_picture_is_explained(run):
+    said = run(f"render {FILMS.split(' --')[0]} -o a.png {SMALL} --eye 0,0,-5 --target 0,0,-9 --up -y -q").err
+    assert said.startswith("nothing shows in the picture: ") and "behind the camera" in said
 
 
 def test_explain_lists_the_films_and_their_sum(run):
@@ -176,7 +204,7 @@ def test_info(run):
     scene_files.save(Path(), {"é scene.PLY": scene_files.ply(scene_files.gaussians(7, degree=2))})
     facts = json.loads(run("info 'é scene.PLY' --json").out)
     assert (facts["splats"], facts["sh_degree"], facts["dynamic"]) == (7, 2, False)
-    assert "dynamic    yes" in run("info demo").out
+    assert ["dynamic", "yes"] in map(str.split, run("info demo").out.splitlines())
 
 
 def test_devices(run):
@@ -222,6 +250,8 @@ def test_compare_fails_when_a_variant_is_wrong(run, monkeypatch):
         ("render demo -o a.jpg --background transparent", 2, ".png"),
         (f"render demo {SMALL} --explain 96,0", 2, "95,53"),
         ("render demo --explain 0,0 --quality good", 2, "drop"),
+        ("render demo -o a.png --holdout z.png", 2, ".exr or .npy"),
+        ("render demo -o a.png --holdout z.exr", 1, "no such holdout"),
         ("turntable demo -o a.png", 2, "%04d"),
         ("turntable demo -o a.mp4 --fps 0", 2, "30000/1001"),
         ("turntable demo -o a.mp4 --frames 0", 2, "--frames"),

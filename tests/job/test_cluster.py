@@ -1,5 +1,6 @@
 """Jobs on a real Dask cluster, started here on loopback."""
 
+import json
 import os
 import signal
 import socket
@@ -10,10 +11,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
+import scene_files
 from writing import approach, blobs, contents, listing
 
 from splatrender import job
+from splatrender.cli import main
 from splatrender.errors import SplatError
 from splatrender.job import cluster
 from splatrender.output import Output
@@ -85,7 +89,7 @@ def test_output_equals_the_local_one_with_a_worker_killed_midway(tmp_path, sched
 
         def kill_one(done, total):
             if done == 4:
-                os.kill(int(loaders[0]), signal.SIGKILL)
+                os.kill(int(loaders[0]), getattr(signal, "SIGKILL", signal.SIGTERM))
 
         run(tmp_path / "spread/%d.png", address, depth=tmp_path / "spread/depth%d.png", on_progress=kill_one)
         assert len(scheduler.nthreads()) == 1
@@ -100,6 +104,33 @@ def test_output_equals_the_local_one_with_a_worker_killed_midway(tmp_path, sched
             run(tmp_path / "a.mp4", address, partial(__import__, "absent"))
     assert listing(tmp_path) == ["loads", "local", "spread"]
     assert capfd.readouterr().err == ""
+
+
+def test_workers_draw_the_snapshot_of_a_stage_that_the_command_chose(tmp_path, scheduler, monkeypatch):
+    def snapshot(iteration):
+        model = scene_files.ply(scene_files.gaussians(50, seed=iteration))
+        scene_files.save(tmp_path, {f"run/point_cloud/iteration_{iteration}/point_cloud.ply": model})
+
+    def run_while_training(*arguments, run=job.run, **options):
+        snapshot(30_000)
+        return run(*arguments, **options)
+
+    snapshot(7000)
+    scenes = [
+        {"file": "run"},
+        {"file": "run", "position": [1, 0, 0], "keys": [{"at": 0, "scale": 1}, {"at": 1, "scale": 2}]},
+    ]
+    (tmp_path / "stage.json").write_text(json.dumps({"splatrender": "stage", "version": 1, "scenes": scenes}))
+    np.save(tmp_path / "wall.npy", np.full((48, 64), 6.0))
+    line = "animate stage.json --eye 0,0,-6 --target 0,0,0 --up -y --size 64x48 --frames 3"
+    line += " --holdout wall.npy -o {0}/%d.png --mattes {0}/%d.npy"
+    with worker(scheduler.scheduler.address):
+        monkeypatch.chdir(tmp_path)
+        assert main(line.format("local").split()) == 0
+        monkeypatch.setattr(job, "run", run_while_training)
+        assert main([*line.format("spread").split(), "--cluster", scheduler.scheduler.address]) == 0
+    assert contents(tmp_path / "spread") == contents(tmp_path / "local")
+    assert np.load(tmp_path / "spread/2.npy").max(axis=(0, 1)).min() > 0.1
 
 
 def test_no_workers_then_the_last_worker_lost_then_the_scheduler(tmp_path, scheduler, monkeypatch):

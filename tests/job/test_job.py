@@ -1,7 +1,6 @@
 """Long jobs: parts, resuming, bounded memory, and every way of being cut short."""
 
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from writing import approach, blobs, card, contents, decode, drafts, listing, write
+from writing import approach, blobs, card, contents, decode, drafts, listing, posix_only, write
 
 from splatrender import job
 from splatrender.errors import SplatError
@@ -30,6 +29,8 @@ from splatrender.output.picture import Picture
 from splatrender.output.record import Record
 from splatrender.settings import Sampling, Settings
 from splatrender.timings import Timings
+
+KILL = 9  # which Windows has no name for
 
 # Draws 5 frames, says so, and then waits for a signal with the sixth PNG half written or the video open.
 STALLING_JOB = """
@@ -277,26 +278,28 @@ def test_stale_frames_are_mentioned_and_kept(tmp_path, whole):
     assert len(contents(folder)) == 10
 
 
+@posix_only
 @pytest.mark.parametrize(
-    ("signal_number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+    ("signal_number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (KILL, -9)]
 )
 def test_a_signal_leaves_whole_frames_that_resume(tmp_path, whole, signal_number, status):
     pattern = tmp_path / "frames/%04d.png"
     assert interrupted(pattern, signal_number) == status
     kept = contents(pattern.parent)
     assert kept and kept.items() < whole.items()
-    assert signal_number == signal.SIGKILL or not drafts(pattern.parent)
+    assert signal_number == KILL or not drafts(pattern.parent)
     assert write(pattern, 9, resume=True) == 9 - len(kept)
     assert contents(pattern.parent) == whole
     assert not drafts(pattern.parent)
 
 
-@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@posix_only
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM, KILL])
 def test_a_signal_leaves_an_earlier_video_intact(tmp_path, signal_number):
     (tmp_path / "a.mp4").write_bytes(b"earlier")
     interrupted(tmp_path / "a.mp4", signal_number)
     assert contents(tmp_path) == {"a.mp4": b"earlier"}
-    assert len(drafts(tmp_path)) == (signal_number == signal.SIGKILL)
+    assert len(drafts(tmp_path)) == (signal_number == KILL)
     write(tmp_path / "a.mp4", 2)
     assert listing(tmp_path) == ["a.mp4"]
 
@@ -331,6 +334,7 @@ def test_drafts_of_other_files_stay_until_they_are_abandoned(tmp_path):
 )
 def test_a_full_disk_leaves_an_earlier_output_intact(tmp_path, suffix, room):
     """A limit on file size fails writes as a full disk does, the short write before the error included."""
+    resource = pytest.importorskip("resource")
     path = tmp_path / f"a.{suffix}"
     output, options = (tmp_path / "b.png", {"depth": path}) if suffix == "npy" else (path, {})
     write(output, **options)

@@ -1,5 +1,6 @@
 """Each kind of file, decoded again by another program."""
 
+import os
 import zlib
 
 import numpy as np
@@ -138,7 +139,7 @@ def test_depth_preview_has_one_range_for_the_sequence_and_its_parts(tmp_path):
         ("a.webm", "av1", "av1", "yuv420p"),
         ("a.mov", None, "prores", "yuv422p10le"),
         ("a.mov", "h264", "h264", "yuv420p"),
-        ("a: é.mkv", None, "h264", "yuv420p"),
+        ("a: é.mkv" if os.name == "posix" else "é.mkv", None, "h264", "yuv420p"),
     ],
 )
 def test_video_is_tagged_and_keeps_its_colours(tmp_path, capfd, name, codec, codec_name, pixel_format):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from writing import approach, blobs, contents, decode, drafts, write
+from writing import approach, blobs, contents, decode, drafts, posix_only, write
 
 from splatrender.errors import SplatError, UsageError
 from splatrender.output import Output, check_writable, names, write_file
@@ -108,15 +108,17 @@ def test_folders_and_unwritable_places():
     Path("folder.png").mkdir()
     Path("f/1.png").mkdir(parents=True)
     Path("file").touch()
-    os.mkfifo("pipe.png")
     assert "is a folder" in refusal("folder.png")
     assert "is a folder" in refusal("f")
     assert "1.png is a folder" in refusal("f/%d.png", 2)
-    assert "cannot write file/new/a.png" in refusal("file/new/a.png", kind=SplatError)
+    assert f"cannot write {Path('file/new/a.png')}" in refusal("file/new/a.png", kind=SplatError)
     assert "cannot write" in refusal("x" * 300 + ".png", kind=SplatError)
-    assert "not a plain file" in refusal("pipe.png", kind=SplatError)
+    if os.name == "posix":
+        os.mkfifo("pipe.png")
+        assert "not a plain file" in refusal("pipe.png", kind=SplatError)
 
 
+@posix_only
 def test_an_input_is_never_replaced():
     Path("1.webp").write_bytes(b"a scene's texture")
     Path("link.png").symlink_to("1.webp")
@@ -131,7 +133,7 @@ def test_an_input_is_never_replaced():
         check_writable(Path("link.png"), scene.sources)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
+@posix_only
 def test_a_stream_is_not_resolved_to_its_file():
     with Path("log.txt").open("a") as log:
         Path("link.png").symlink_to(stream := Path(f"/dev/fd/{log.fileno()}"))
@@ -157,6 +159,7 @@ def test_videos_that_cannot_replace_earlier_ones_are_kept(monkeypatch):
     assert len(decode("a.mp4")) == len(decode("d (3).mp4")) == 3 and not drafts(Path())
 
 
+@posix_only
 def test_small_files_are_written_through_links_and_keep_their_mode():
     write_file(Path("new/a.json"), b"first")
     Path("plain").touch()
