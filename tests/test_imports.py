@@ -18,7 +18,7 @@ LAYERS = [
     {"cleaning"},
     {"model"},
     {"settings", "timings"},
-    {"errors", "limits", "deflate"},
+    {"errors", "limits", "deflate", "scenes", "shaders"},
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
 # `frame.save` and Jupyter's display are conveniences, which import the encoders only when they are called.

@@ -98,9 +98,6 @@ def count(sampling: Sampling) -> int:
     return total
 
 
-check = count
-
-
 def samples(shot: Shot, sampling: Sampling) -> list[Sample]:
     """`count(sampling)` samples in order of time, the same on every run.
 

@@ -240,7 +240,9 @@ def _conform(owner: Scene | Motion, row_shapes: dict[str, tuple[int, ...]]) -> N
             raise UsageError(f"`{name}` must have the shape ({shape}), not {values.shape}{advice}")
         vars(owner)[name] = values
         if len(values) != (count := len(getattr(owner, first))):
-            raise UsageError(f"`{name}` has {len(values):,} rows, and `{first}` {count:,}; give one a splat")
+            raise UsageError(
+                f"`{name}` has {len(values):,} rows, and `{first}` {count:,}; each splat needs one"
+            )
 
 
 def _check_values(scene: Scene) -> None:

@@ -107,8 +107,3 @@ class Timeline:
 def _kind(note: str) -> str:
     """A note without its file's name and its numbers."""
     return re.sub(r"[\d,]+", "", note.rpartition(": ")[2])
-
-
-def samples(scene: Scene | Timeline) -> list[Scene]:
-    """A few scenes that stand for the whole, so that it can be framed once."""
-    return scene.samples() if isinstance(scene, Timeline) else [scene]

@@ -17,7 +17,8 @@ from PIL import Image
 from splatrender.cameras.framing import find_up
 from splatrender.errors import SplatError
 from splatrender.model import sampling
-from splatrender.model.camera import Camera, Size, Vector, default_size
+from splatrender.model.camera import Size, Vector, default_size
+from splatrender.model.frame import Frame
 from splatrender.model.shot import Shot
 from splatrender.output.images import png_bytes
 from splatrender.render.renderer import Renderer
@@ -100,10 +101,10 @@ class Preview:
         size = shot.camera.size
         if quality == "sharp" and sampling.count(final) == 1 and not final.shutter:
             quality = "final"
-        self._configure(final if quality == "final" else Sampling())
         if quality == "draft":
-            shot = Shot(_smaller(shot.camera, height), shot.time)
-        [drawn] = (self._drafter if quality == "draft" else self._renderer).render_many([shot])
+            drawn = _render(self._drafter, _smaller(shot, height), sampling=Sampling())
+        else:
+            drawn = _render(self._renderer, shot, sampling=final if quality == "final" else Sampling())
         drawing = time.perf_counter() - began
         picture = _jpeg(drawn.rgb) if quality == "draft" else png_bytes(drawn)
         flags = [*free.flags(shot.camera.near), *(["--time", str(free.time)] if self._scene.dynamic else [])]
@@ -122,8 +123,8 @@ class Preview:
     def pick(self, camera: dict, x: float, y: float) -> Reply:
         """The depth of the surface at a place in the picture, from 0 to 1 each way. 0 if there is none."""
         shot = self._subject(camera, 0)[0]
-        self._configure(Sampling(), "depth")
-        depth = self._renderer.render(_smaller(shot.camera, PICK_HEIGHT), shot.time).depth
+        how = {"sampling": Sampling(), "rasterizer": "tiles", "channels": ("median_depth",)}
+        depth = _render(self._renderer, _smaller(shot, PICK_HEIGHT), **how).depth
         assert depth is not None
         row, column = (
             min(max(int(at * side), 0), side - 1) for at, side in zip((y, x), depth.shape, strict=True)
@@ -164,19 +165,24 @@ class Preview:
         shot = plan.shots[min(max(frame, 0), len(plan.shots) - 1)]
         return shot, FreeCamera.of(shot, self.editor.picture.up), self._film_sampling(plan)
 
-    def _configure(self, how: Sampling, *channels: Any) -> None:
-        settings = replace(self._renderer.settings, sampling=how, channels=channels)
-        if settings != self._renderer.settings:
-            self._renderer = Renderer(self._scene, **vars(settings), device=self._renderer.gpu)
-
     def _command(self, name: str, *flags: str) -> str:
         join = subprocess.list2cmdline if os.name == "nt" else shlex.join
         return join(["splatrender", name, *self._arguments, *flags])
 
 
-def _smaller(camera: Camera, height: int | None) -> Camera:
-    scale = min(1, (height or camera.size[1]) / camera.size[1])
-    return camera.resized((max(1, round(scale * camera.size[0])), max(1, round(scale * camera.size[1]))))
+def _render(renderer: Renderer, shot: Shot, **changes: Any) -> Frame:
+    settings = renderer.settings
+    renderer.settings = replace(settings, **changes)
+    try:
+        return renderer.render(shot)
+    finally:
+        renderer.settings = settings
+
+
+def _smaller(shot: Shot, height: int | None) -> Shot:
+    across, down = shot.camera.size
+    scale = min(1, (height or down) / down)
+    return Shot(shot.camera.resized((max(1, round(scale * across)), max(1, round(scale * down)))), shot.time)
 
 
 def _jpeg(rgb: np.ndarray) -> bytes:

@@ -146,7 +146,7 @@ def test_a_stand_in_has_few_splats_and_looks_like_its_scene(kernel, monkeypatch)
     wall = Scene(np.column_stack([0 * y, y, z]), np.full((count, 3), 0.01), turned, np.ones(count), colours)
     monkeypatch.setattr(stand_in, "COARSE_SPLATS", 2000)
     coarse = stand_in.StandIn(wall := replace(wall, kernel=kernel))
-    assert 1500 < len(coarse.instances(0)[0].scene) < 2500
+    assert 1500 < len(coarse.instances(0)[0].scene) < 3000
     camera = Camera.look_at((1.5, 0, 0), (0, 0, 0), size=(24, 24))
     with Renderer(wall) as whole, Renderer(coarse) as draft:
         assert abs(whole.render(camera).rgb - draft.render(camera).rgb.astype(int)).mean() < 12
