@@ -11,6 +11,9 @@ from splatrender.formats.scene_file import SceneFile
 from splatrender.formats.scene_source import FileSource, resolve_scene
 from splatrender.formats.stage_file import StageSource, resolve_stage
 from splatrender.formats.table import is_stage
+from splatrender.model.scene import Scene
+from splatrender.model.stage import Stage
+from splatrender.model.timeline import Timeline
 from splatrender.settings import DecoderForm, Kernel
 
 __all__ = ["SceneSource", "each_scene", "load", "resolve", "scene_name"]
@@ -29,7 +32,7 @@ def load(
     lod: int | None = None,
     kernel: Kernel | None = None,
     cleaning: Cleaning = Cleaning(),  # noqa: B008 (it is frozen)
-) -> Any:
+) -> Scene | Timeline | Stage:
     """The `Scene` in a file or a training folder, or `"demo"`. Numbered frames give a `Timeline`, and a
     stage file a `Stage`.
 

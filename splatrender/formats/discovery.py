@@ -101,10 +101,7 @@ class _Listing:
 
     def _add_folder(self, folder: Path) -> None:
         try:
-            found = _in_folder(folder, nested=True)
-            if len(found.paths) > 1:
-                raise Unreadable("this folder is a clip of its own; name it alone")
-            self.scenes[folder] = found
+            self.scenes[folder] = _in_folder(folder, nested=True)
         except (NotSplats, PermissionError):
             self._empty.append(folder)
         except Unreadable as error:
@@ -134,11 +131,15 @@ class _Listing:
         for entry in chosen:
             if isinstance(scene := self.scenes[entry], Unreadable):
                 raise scene
+            if len(scene.paths) > 1 and len(chosen) > 1:
+                raise Unreadable(f"{entry.name} is a clip of its own, not a frame; name it alone")
             scenes.append(scene)
         # What many frames' folders have to say alike is said once.
         inner = {re.sub(r"\d", "", note): note for scene in reversed(scenes) for note in scene.notes}
         notes = (*(f"{self.where}: {note}" for note in notes), *inner.values())
-        return self.beside(Found(tuple(scene.paths[0] for scene in scenes), (), notes), {*chosen, *told})
+        return self.beside(
+            Found(tuple(path for scene in scenes for path in scene.paths), (), notes), {*chosen, *told}
+        )
 
     def beside(self, found: Found, told: Iterable[Path] = (), advice: str = "") -> Found:
         """`found`, with all else here as passed over, and with a note that names it."""
@@ -179,7 +180,8 @@ def _in_folder(folder: Path, nested: bool = False) -> Found:
     files = [file for file in files if file in listing.scenes]
     if (series := sequence(listing.entries) or sequence(files)) and series.counts_time:
         return _frames_or_snapshots(listing, series)
-    if nested:  # an edited copy often lies beside the trainer's own file
+    files = [file for file in files if stem(file) != "input"]  # what the trainer started from
+    if nested and len(files) > 1:  # an edited copy often lies beside the trainer's own file
         files = [file for file in files if file.name == "point_cloud.ply"]
     if len(files) == 1:
         return listing.take(files)

@@ -167,6 +167,10 @@ class Accessor:
     def __getitem__(self, rows: slice) -> np.ndarray:
         return self.read(rows, {})
 
+    @cached_property
+    def whole(self) -> np.ndarray:
+        return self[:]
+
     def read(self, rows: slice, spans: Spans) -> np.ndarray:
         values = self.stored(rows, spans).astype(np.float32)
         return np.maximum(values / np.iinfo(self.dtype).max, -1) if self._normalised else values

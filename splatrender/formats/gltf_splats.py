@@ -3,6 +3,7 @@
 import io
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -152,13 +153,7 @@ class _Meshes:
     def _attributes(self, attributes: Fields) -> tuple[dict[str, Accessor], tuple[str, ...]]:
         given = {name.removeprefix(f"{EXTENSION}:"): index for name, index in attributes.values.items()}
         degree = max((degree for degree, names in enumerate(_SH) if given.keys() & set(names)), default=0)
-        names = [
-            "POSITION",
-            "ROTATION",
-            "SCALE",
-            "OPACITY",
-            *(name for band in _SH[: min(degree, 3) + 1] for name in band),
-        ]
+        names = ["POSITION", "ROTATION", "SCALE", "OPACITY", *chain(*_SH[: min(degree, 3) + 1])]
         if missing := [name for name in names if name not in given]:
             draft = ", as the drafts of 2025 do" if "COLOR_0" in given else ""
             raise Unreadable(
@@ -189,14 +184,12 @@ def _decode(
     accessors: dict[str, Accessor], indices: Accessor | None, notes: tuple[str, ...], rows: slice
 ) -> Scene:
     spans: Spans = {}
-    chosen: slice | np.ndarray = slice(None)
-    if indices is not None:  # they usually ascend, so that the run which holds them is short
-        numbers = _chosen(indices, len(accessors["POSITION"]), rows)
-        rows = slice(int(numbers.min()), int(numbers.max()) + 1) if len(numbers) else slice(0, 0)
-        chosen = numbers - rows.start
-    means, rotations, scales, opacities, dc, *sh = (
-        each.read(rows, spans)[chosen] for each in accessors.values()
-    )
+    if indices is None or rows.start == rows.stop:
+        values = [each.read(rows, spans) for each in accessors.values()]
+    else:
+        chosen = _chosen(indices, len(accessors["POSITION"]), rows)
+        values = [each.whole[chosen] for each in accessors.values()]
+    means, rotations, scales, opacities, dc, *sh = values
     return Scene(
         means=means,
         scales=scales,
@@ -211,6 +204,6 @@ def _decode(
 
 def _chosen(indices: Accessor, count: int, run: slice) -> np.ndarray:
     chosen = indices.stored(run, {})[:, 0]
-    if indices.width != 1 or indices.dtype.kind != "u" or (len(chosen) and chosen.max() >= count):
+    if indices.width != 1 or indices.dtype.kind != "u" or chosen.max() >= count:
         raise damaged("its indices are not the numbers of its splats")
     return chosen

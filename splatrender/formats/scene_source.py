@@ -13,6 +13,8 @@ from splatrender.formats.discovery import find
 from splatrender.formats.loading import load_scene, load_timeline, survey
 from splatrender.formats.reader import Options, reading
 from splatrender.formats.side_files import belonging_to
+from splatrender.model.scene import Scene
+from splatrender.model.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class FileSource:
     related: tuple[Path, ...] = ()  # what else belongs to it: side files, and other snapshots
     notes: tuple[str, ...] = ()
 
-    def load(self, may_be_empty: bool = False) -> Any:
+    def load(self, may_be_empty: bool = False) -> Scene | Timeline:
         paths = self.paths or (_demo(),)
         if len(paths) > 1:
             return load_timeline(paths, self.options, self.related, self.notes)

@@ -19,6 +19,8 @@ _RUN = (
     *("cfg_args", "cfg.yml", "cameras.json", "exposure.json", "dataparser_transforms.json", "settings.json"),
     *("input.ply", "point_cloud/iteration_*/point_cloud.*", "ply/point_cloud_*"),
 )
+_is_file = os.path.isfile  # unlike Path.is_file, it is false where there is no permission
+_GSPLAT_KEYS = {"antialiased", "normalize_world_space", "with_eval3d", "data_factor"}
 _ARGUMENT = re.compile(
     r"""\b(\w++)\s*+=\s*+('.{0,4096}?'|".{0,4096}?"|[^,=\s]*?)\s*+(?=,\s*+\w++\s*+=|,?\s*+\)\Z)"""
 )
@@ -56,14 +58,13 @@ class Training:
         """The scene as this run drew it."""
         white = self.values.get("white_background") is True
         along_rays = self.gsplat and self.values.get("with_eval3d") is True and scene.kernel == "3dgs"
+        faults = (f"its training settings are not used: {self.fault}",) if self.fault else ()
         return replace(
             scene,
             background=(1.0, 1.0, 1.0) if white else scene.background,
             antialias=scene.antialias or (self.gsplat and self.values.get("antialiased") is True),
             kernel="3dgut" if along_rays else scene.kernel,
-            notes=(*scene.notes, f"its training settings are not used: {self.fault}")
-            if self.fault
-            else scene.notes,
+            notes=scene.notes + faults,
         )
 
 
@@ -72,9 +73,9 @@ def folders_beside(model: Path) -> list[Path]:
     folder = model.parent.resolve()
     if folder.match("point_cloud/iteration_*"):
         return [folder, folder.parents[1]]
-    return (
-        [folder, folder.parent] if folder.name == "ply" and _is_file(folder.parent / "cfg.yml") else [folder]
-    )
+    if folder.name == "ply" and _is_file(folder.parent / "cfg.yml"):
+        return [folder, folder.parent]
+    return [folder]
 
 
 def beside(model: SceneFile, name: str) -> SceneFile | None:
@@ -150,11 +151,7 @@ def _parse_yaml(text: str) -> dict[str, Any] | None:
         }
     except (yaml.YAMLError, ValueError, LookupError, OverflowError, RecursionError):
         raise Unreadable("it is not valid YAML; mend it or remove it") from None
-    return (
-        values
-        if values.keys() & {"antialiased", "normalize_world_space", "with_eval3d", "data_factor"}
-        else None
-    )
+    return values if values.keys() & _GSPLAT_KEYS else None
 
 
 def _saved_by_us(path: Path) -> bool:
@@ -169,6 +166,3 @@ def _matches(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
     with suppress(OSError):
         return [path for pattern in patterns for path in sorted(folder.glob(pattern)) if path.exists()]
     return []
-
-
-_is_file = os.path.isfile  # unlike Path.is_file, it is false where there is no permission

@@ -22,6 +22,7 @@ from splatrender.formats.scene_file import SceneFile
 from splatrender.formats.scene_source import FileSource, resolve_scene
 from splatrender.formats.unpack import check_parts
 from splatrender.limits import MAX_JSON_BYTES
+from splatrender.model.drawable import Drawable
 from splatrender.model.scene import Scene
 from splatrender.model.stage import Key, Placement, Stage
 from splatrender.settings import DecoderForm, Kernel
@@ -64,9 +65,8 @@ class _StagedCleaning(Cleaning):
     def keeps(self, scene: Scene) -> np.ndarray:
         matrix = np.reshape(self.world_from_scene, (3, 4))
         means, scale = places(scene) @ matrix[:, :3].T + matrix[:, 3], np.linalg.norm(matrix[:, 0])
-        return super().keeps(scene) & self.whole_stage.keeps(
-            replace(scene, means=means, scales=scene.scales * scale, motion=None)
-        )
+        staged = replace(scene, means=means, scales=scene.scales * scale, motion=None)
+        return super().keeps(scene) & self.whole_stage.keeps(staged)
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class StageSource:
         keys = [(tuple(map(Path.resolve, source.paths)), source.options) for source in sources]
         first_uses = {key: index for index, key in reversed(list(enumerate(keys)))}
 
-        def load_one(index: int) -> Any:
+        def load_one(index: int) -> Drawable:
             with located(f"{self.path}: {_label(index, self.entries[index].placement.name)}"):
                 return sources[index].load(may_be_empty=sources[index] is not self.entries[index].source)
 
@@ -155,14 +155,18 @@ def resolve_stage(path: Path, options: Options) -> StageSource:
 def _entry(entry: Fields, folder: Path, defaults: Options) -> _Entry:
     entry.only("file", "name", *_POSE, "keys", *_CLEANING, *_LOADING)
     keys = entry.each("keys", "key", _key) if entry.list("keys", ()) else ()
-    name = entry.text("name") if "name" in entry else None
+    name = _one_line(entry, "name") if "name" in entry else None
     placement = Placement(_NO_SPLATS, name, keys=keys, **_given(entry, _POSE))
     options = replace(defaults, cleaning=Cleaning(**_given(entry, _CLEANING)), **_given(entry, _LOADING))
-    file = entry.get("file")
-    if not (isinstance(file, str) and file and file.isprintable()):
-        raise Unreadable(f'"file" must be the path of a scene, not {file!r:.80}')
+    file = _one_line(entry, "file")
     path = folder / os.path.expanduser(file.replace("\\", "/"))  # noqa: PTH111 (it never raises)
     return _Entry(resolve_scene(DEMO if file == DEMO and not path.exists() else path, options), placement)
+
+
+def _one_line(entry: Fields, key: str) -> str:
+    if not (isinstance(entry.get(key), str) and re.fullmatch(r"[^\x00-\x1f]+", entry.text(key))):
+        raise Unreadable(f'"{key}" must be one line of text, not {entry.get(key)!r:.80}; write paths with /')
+    return entry.text(key)
 
 
 def _key(key: Fields) -> Key:
@@ -206,9 +210,9 @@ def _with_names(entries: list[_Entry]) -> tuple[_Entry, ...]:
     def named(entry: _Entry) -> _Entry:
         paths = entry.source.paths
         stem = scene_name(paths[0] if len(paths) == 1 else os.path.commonpath(paths)) if paths else DEMO
-        taken.add(
-            name := next(n for n in (f"{stem}_{i}" if i > 1 else stem for i in count(1)) if n not in taken)
-        )
+        candidates = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+        name = next(name for name in candidates if name not in taken)
+        taken.add(name)
         return replace(entry, placement=replace(entry.placement, name=name))
 
     return tuple(entry if entry.placement.name else named(entry) for entry in entries)

@@ -123,6 +123,7 @@ def numbered_by_place(names):
         "f1.ply f2/point_cloud.ply f3/point_cloud/iteration_7/point_cloud.ply.gz",
         "frame_1000.ply frame_2000.ply frame_3000.ply",
         "export_1.ply export_2.ply export_3.ply",
+        "frames/1.ply frames/2.ply",
         "take_0.ply take_10.ply take_20.ply",
     ],
 )
@@ -173,6 +174,7 @@ def test_point_clouds_and_meshes_are_no_rivals(tmp_path):
     [
         ("f1.ply f2.ply f3.ply backdrop.ply", "backdrop.ply"),
         ("f1.ply f2.ply f3.ply f2.ply.gz", "f2.ply.gz"),
+        ("f1/a.ply f2/a.ply f2/input.ply", "input.ply"),
         ("scene.ply old/scene.ply", "old"),
         ("point_cloud/iteration_9/point_cloud.ply edited.ply", "edited.ply"),
         ("point_cloud/iteration_9/point_cloud.ply point_cloud/iteration_9/edited.ply", "edited.ply"),

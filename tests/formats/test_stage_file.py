@@ -93,6 +93,7 @@ def test_as_windows_saves_it(written, encoding):
         (VASE | {"keys": [{"opacity": 0}]}, 'key 0: "at" is missing'),
         (VASE | {"min_opacity": 2}, '"min_opacity" is 2'),
         ({"name": "urn"}, 'scene 1 (urn): "file" is missing'),
+        ({"file": "props\nest.ply"}, '"file" must be one line of text'),
         ({"file": "gone.ply"}, "gone.ply: no such file"),
         ({"file": "stage.json"}, "of another stage"),
         (VASE | {"kernel": "2dgs"}, "'vase' uses the 2dgs kernel"),
