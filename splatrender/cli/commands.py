@@ -2,13 +2,14 @@
 
 import click
 
-from splatrender.cli import animate, compare, devices, eval, info, render, turntable, view
+from splatrender.cli import animate, compare, devices, eval, info, render, tour, turntable, view
 
 
 @click.group(
     commands=[
         render.render,
         turntable.turntable,
+        tour.tour,
         animate.animate,
         view.view,
         eval.evaluate,

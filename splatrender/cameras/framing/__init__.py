@@ -31,12 +31,14 @@ class Turn:
     """What a turntable was asked for, in degrees."""
 
     sweep: float | None = None
+    widest: float = 360.0  # a limit on a sweep that is chosen
 
 
 @dataclass(frozen=True, eq=False)
 class Framing:
     camera: Camera
     placed: Viewpoint  # the flags that give exactly this camera
+    choice: Choice
     sweep: float
     notes: tuple[str, ...] = ()
     time: float = 0.0  # a moment at which something shows
@@ -85,13 +87,13 @@ def frame(subject: Subject, asked: Viewpoint, guide: CameraFile | None, turn: Tu
         found = _up_by_hand(found, asked, turn)
     up = unit(np.array(found.vector, float))
     choice = _first_choice(subject, asked, guide, up, turn is not None)
-    sweep = 0.0 if turn is None else choice.sweep if turn.sweep is None else turn.sweep
+    sweep = 0.0 if turn is None else min(choice.sweep, turn.widest) if turn.sweep is None else turn.sweep
     if asked.projection == "equirectangular" and not asked.target:
         choice = _for_panorama(choice, up)
-    moved = bool(asked.azimuth) or asked.elevation is not None
-    if (turn or moved) and choice.pivot is not None:
+    adjusted = bool(asked.azimuth) or asked.elevation is not None
+    if (turn or adjusted) and choice.pivot is not None:
         choice = replace(choice, target=choice.pivot)
-    eye, target, fov = _fitted(_moved(choice, asked, up), asked, up, sweep)
+    eye, target, fov = _fitted(moved(choice, asked, up), asked, up, sweep)
     if not (by_hand and asked.up):
         eye, target = _off_the_pole(eye, target, up, keep_eye=bool(asked.eye) and not by_hand)
 
@@ -118,14 +120,14 @@ def frame(subject: Subject, asked: Viewpoint, guide: CameraFile | None, turn: Tu
         near=placed.near or subject.near,
         projection=projection,
     )
-    if by_hand and not (moved or asked.zoom) and (asked.up or (found.vector == DEFAULT_UP and not guide)):
-        return Framing(camera, placed, sweep)
+    if by_hand and not (adjusted or asked.zoom) and (asked.up or (found.vector == DEFAULT_UP and not guide)):
+        return Framing(camera, placed, choice, sweep)
     time = 0.0 if turn or by_hand else subject.moment()
     flags = placed.as_flags() + (f" --sweep {sweep:g}" if turn and sweep != 360 else "")
     notes = [f"camera: {flags}" + (f" --time {time!r}" if time else ""), *found.notes()]
     if guide:
         notes.append(f"the camera is chosen from those in {guide.sources[0]}")
-    return Framing(camera, placed, sweep, tuple(map(InfoNote, notes)), time)
+    return Framing(camera, placed, choice, sweep, tuple(map(InfoNote, notes)), time)
 
 
 def _up_by_hand(found: Up, asked: Viewpoint, turn: Turn | None) -> Up:
@@ -143,7 +145,7 @@ def _first_choice(
     if asked.eye and asked.target:
         return Choice(np.array(asked.eye), np.array(asked.target))
     if guide:
-        choice = training.choose(guide, subject, up, asked.view)
+        choice = training.choose(guide, subject, up, asked.view, turning)
     elif subject.camera:
         choice = training.own_view(subject.camera, subject)
     else:
@@ -170,7 +172,8 @@ def _for_panorama(choice: Choice, up: np.ndarray) -> Choice:
     return replace(choice, target=raised(choice.target, eye, up, 0), whole=None, pivot=pivot)
 
 
-def _moved(choice: Choice, asked: Viewpoint, up: np.ndarray) -> Choice:
+def moved(choice: Choice, asked: Viewpoint, up: np.ndarray) -> Choice:
+    """The eye taken round the target, as `azimuth` and `elevation` ask."""
     eye, target = choice.eye, choice.target
     if asked.azimuth:
         eye = target + pose.turn(up, math.radians(asked.azimuth)) @ (eye - target)

@@ -1,7 +1,7 @@
 """Stand at many places within a scene, and find the view with the most fine detail and nothing in the way."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 import numpy as np
@@ -9,18 +9,18 @@ import numpy as np
 from splatrender.cameras.framing.choice import Choice, heading
 from splatrender.cameras.framing.proxy import BANDS, SECTORS, THICKEST
 from splatrender.cameras.framing.survey import Survey, Z
+from splatrender.model.camera import Camera
 from splatrender.model.pose import axes_along, turn, unit
 
 FOV = 60.0
 SLOPES = np.array([16 / 9, 1]) * math.tan(math.radians(FOV / 2))
-JUDGED = 0.9 * SLOPES  # a little less is judged than is shown, which leaves a margin around the detail
-PITCHES = {0: 0.97, -8: 1.0, -18: 0.85, -32: 0.65}  # degrees, and how welcome each is
+JUDGED = 0.9  # less is judged than is shown, which leaves a margin around the detail
+PITCHES = (0, -8, -18, -32)  # degrees
 RAYS = heading(
     (np.arange(SECTORS) + 0.5) * math.tau / SECTORS,
     np.arcsin((np.arange(BANDS)[:, None] + 0.5) * 2 / BANDS - 1),
 ).reshape(-1, 3)
-LOOKS = heading(np.arange(SECTORS) * math.tau / SECTORS, np.radians([*PITCHES])[:, None]).reshape(-1, 3)
-WELCOME = np.repeat([*PITCHES.values()], SECTORS)
+LOOKS = heading(np.arange(SECTORS) * math.tau / SECTORS, np.radians(PITCHES)[:, None]).reshape(-1, 3)
 GRID = (
     np.stack(np.meshgrid(np.linspace(-0.9, 0.9, 10), np.linspace(-0.85, 0.85, 6)), -1).reshape(-1, 2) * SLOPES
 )
@@ -29,15 +29,21 @@ CLEARANCE = 0.12  # a wall this near, as a share of the view's depth, starts to 
 STARTS = 48
 # In each round of the search: how many places are moved, and by what share of their depth.
 ROUNDS = ((6, 0.25), (3, 0.18), (2, 0.12), (1, 0.08), (1, 0.05))
-ORBIT_STEPS, SWAY_STEPS = range(15, 181, 15), (6, 12, 20, 30)  # degrees at which a path is looked at
-GOOD_SWAY, SMALLEST_SWAY = 40.0, 6.0
-STILL_GOOD = 0.55  # the share of the best view's quality that the other frames of a film keep
+ORBIT_STEPS, SWAY_STEPS = range(15, 181, 15), (5, 10, 20, 30)  # degrees at which a path is looked at
+GOOD_SWAY, ONE_SIDED_SWAY, SMALLEST_SWAY = 40.0, 20.0, 6.0
+MOST_FOG = 0.08
+STILL_GOOD = 0.6  # the share of the best view's quality that the other frames of a film keep
 
 
-def _window(forward: np.ndarray) -> np.ndarray:
+def _welcome(forward: np.ndarray) -> np.ndarray:
+    """People look a little down. From 1 for that, to 0.65 for 30 degrees down and 0.6 for 20 degrees up."""
+    return np.exp(-2.8 * (forward[..., 2] + 0.12) ** 2)
+
+
+def _window(forward: np.ndarray, slopes: np.ndarray = SLOPES) -> np.ndarray:
     """The weight of each pixel of a panorama in the picture along `forward`. The middle counts most."""
     local = RAYS @ axes_along(forward, Z)
-    outward = abs(local[:, :2]) / np.maximum(local[:, 2:], 1e-3) / JUDGED
+    outward = abs(local[:, :2]) / np.maximum(local[:, 2:], 1e-3) / np.maximum(JUDGED * slopes, 0.15)
     weights = (4 * (1 - outward) + 0.5).clip(0, 1).prod(axis=1) * np.exp(2 * local[:, 2])
     return weights / weights.sum()
 
@@ -140,6 +146,9 @@ class View:
     def target(self) -> np.ndarray:
         return self.eye + self.depth * self.forward
 
+    def nearly_as_good_as(self, other: "View") -> bool:
+        return self.quality >= STILL_GOOD * other.quality and (self.fog or 0) <= max(MOST_FOG, other.fog or 0)
+
     def fogged(self) -> "View":
         """Measure the fog, and lower the quality by it."""
         if self.fog is None:
@@ -156,9 +165,11 @@ class View:
 
 
 class Inside:
-    def __init__(self, survey: Survey, starts: int = STARTS) -> None:
-        self.survey = survey
-        panoramas = [Panorama(survey, eye) for eye in _starts(survey.points, starts)]
+    """The best view from each of many places. `slopes` are the half-width and half-height of the lens."""
+
+    def __init__(self, survey: Survey, eyes: np.ndarray, slopes: np.ndarray = SLOPES) -> None:
+        self.survey, self._slopes = survey, slopes
+        panoramas = [Panorama(survey, eye) for eye in eyes]
         # What counts as sharp follows the scene, so that a coarser level of detail changes nothing.
         coverage, angles = np.array([each.finest_angle() for each in panoramas]).T
         self._sharp_angle = 1.8 * math.exp(np.quantile(angles[coverage >= 0.7 * coverage.max()], 0.2))
@@ -166,14 +177,25 @@ class Inside:
 
     def _best_from(self, seen: Panorama) -> View:
         views = Views(seen, self._sharp_angle, _windows())
-        views.interest *= WELCOME
+        views.interest *= _welcome(LOOKS)
         index = int((views.quality * views.interest).argmax())
         return View(self.survey, views, index, LOOKS[index])
 
+    @classmethod
+    def among(cls, survey: Survey, cameras: Sequence[Camera], slopes: np.ndarray) -> "Inside":
+        """The views of these cameras alone."""
+        inside = cls(survey, survey.from_world(np.array([camera.position for camera in cameras])), slopes)
+        forwards = np.array([camera.world_from_camera[:, 2] for camera in cameras]) @ survey.axes
+        inside.views = [
+            inside.look(view.seen, each) for view, each in zip(inside.views, forwards, strict=True)
+        ]
+        return inside
+
     def look(self, eye: np.ndarray | Panorama, forward: np.ndarray) -> View:
         seen = eye if isinstance(eye, Panorama) else Panorama(self.survey, eye)
-        views = Views(seen, self._sharp_angle, _window(forward).astype(np.float32)[:, None])
-        return View(self.survey, views, 0, forward).fogged()
+        views = Views(seen, self._sharp_angle, _window(forward, self._slopes).astype(np.float32)[:, None])
+        views.interest *= _welcome(forward)
+        return View(self.survey, views, 0, forward)
 
     def improve(self, views: Iterable[View], step: float) -> None:
         """Try a step along each axis from each view."""
@@ -212,14 +234,19 @@ class Inside:
         centred = math.dist(middle, view.target) < 0.5 * view.depth
         if centred and self._reach(view, middle, ORBIT_STEPS) == 180:
             return middle, 360.0
-        best = view.target, SMALLEST_SWAY
-        for share in (1, 0.4, 0.05) if view.seen.enclosed else (1,):
+        if not view.seen.enclosed:  # a capture of one side soon looks wrong, in ways that do not show here
+            return view.target, min(self.sway(view, view.target), ONE_SIDED_SWAY)
+        best = view.target, 0.0
+        for share in 1, 0.4, 0.05:
             pivot = view.eye + share * view.depth * view.forward
-            if (sweep := 2.0 * self._reach(view, pivot, SWAY_STEPS)) > best[1]:
+            if (sweep := self.sway(view, pivot)) >= best[1]:
                 best = pivot, sweep
             if sweep >= GOOD_SWAY:
                 break
         return best
+
+    def sway(self, view: View, pivot: np.ndarray) -> float:
+        return max(2.0 * self._reach(view, pivot, SWAY_STEPS), SMALLEST_SWAY)
 
     def _reach(self, start: View, pivot: np.ndarray, steps: Iterable[int]) -> int:
         """How many degrees the camera can go about `pivot`, both ways, with every frame good."""
@@ -227,15 +254,15 @@ class Inside:
         for degrees in steps:
             for side, before in latest.items():
                 arm = turn(Z, side * math.radians(degrees)) @ (start.eye - pivot)
-                view = self.look(pivot + arm, unit(-arm))
-                if view.quality < STILL_GOOD * start.quality or not before.seen.reaches(view.eye):
+                view = self.look(pivot + arm, unit(-arm)).fogged()
+                if not (view.nearly_as_good_as(start) and before.seen.reaches(view.eye)):
                     return reached
                 latest[side] = view
             reached = degrees
         return reached
 
 
-def _starts(points: np.ndarray, count: int) -> np.ndarray:
+def starts(points: np.ndarray, count: int = STARTS) -> np.ndarray:
     """Places between pairs of splats, and a few that stand back from them all."""
     pairs = points[np.arange(2 * count) * (len(points) // (2 * count) or 1) % len(points)].reshape(
         2, count, 3

@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from splatrender.cameras.framing.choice import Choice, front, raised
-from splatrender.cameras.framing.inside import RAYS, Inside, View
+from splatrender.cameras.framing.inside import RAYS, Inside, View, starts
 from splatrender.cameras.framing.outside import ELEVATIONS, Outside
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.survey import Survey
 
 HIDDEN = 0.13  # a scene that hides this share of its splats from outside is a place
 COARSE = 5.0  # one that is this coarse and ragged from outside may be a place, or a capture of one side
-BACKDROP = 0.7  # it is, if this much of the upper half of its best view is covered
+BACKDROP = 0.55  # it is, if this much of the upper half of its best view is covered
 
 
 def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
@@ -28,12 +28,12 @@ def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
     return outside.relief() or outside.whole()
 
 
-def way_in(survey: Survey, outside: Outside) -> tuple[Inside, View] | None:
+def way_in(survey: Survey, outside: Outside) -> tuple[Inside, View, starts] | None:
     """The best view from within, unless the scene is an object, which looks better from outside."""
     hides = outside.hidden_share() > HIDDEN
     if not hides and outside.coarseness() * (1 + 3 * outside.raggedness()) < COARSE:
         return None
-    inside = Inside(survey)
+    inside = Inside(survey, starts(survey.points))
     view = inside.search()
     upper = (RAYS @ view.forward > math.cos(math.radians(40))) & (RAYS[:, 2] > view.forward[2])
     backdrop = view.seen.coverage[upper].mean() > BACKDROP

@@ -10,6 +10,7 @@ from splatrender.cameras.framing.choice import Choice, heading
 from splatrender.cameras.framing.cloud import Cloud
 from splatrender.cameras.framing.proxy import Picture, Proxy
 from splatrender.cameras.framing.survey import Survey, Z
+from splatrender.model.camera import Camera
 from splatrender.model.pose import axes_along
 
 SIDE = 40  # pixels
@@ -50,6 +51,14 @@ class Side:
         return math.log((self.picture.light * self.proxy.counts[self.picture.points]).sum() + 1e-9)
 
     @cached_property
+    def salience(self) -> np.ndarray:
+        """For each pixel, how many splats it shows. The ground that a thing stands on counts for little."""
+        points, heights = self.picture.points, self.proxy.positions[2]
+        low, high = np.quantile(np.r_[0, heights[:4096]], [0.05, 0.99])
+        raised = ((heights[points] - low) / (0.4 * (high - low) + 1e-9)).clip(0.03, 1)
+        return self.picture.total(self.picture.light * self.proxy.counts[points] * raised**2)
+
+    @cached_property
     def _light(self) -> tuple[np.ndarray, float, float]:
         """The picture in grey, and the logarithms of its mean and its standard deviation."""
         grey, weights = self.picture.mean(self.proxy.brightness), self.picture.coverage**2 + 1e-12
@@ -66,7 +75,7 @@ class Side:
         grey, light, contrast = self._light
         lopsided = math.log(abs(grey - grey[:, ::-1]).sum() / (grey.sum() + 1e-9) + 0.1)
         return (
-            2.5 * self.log_count
+            2.5 * math.log(self.salience.sum() + 1e-9)
             + 5 * light
             + 2.5 * contrast
             - lopsided
@@ -80,7 +89,7 @@ class Side:
 class Outside:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
-        self._proxy = survey.proxy.around(np.zeros(3), 1.3 * survey.radius)
+        self._proxy = survey.proxy.within(1.3 * survey.radius)
         self._ring = [self._side(math.tau * i / AZIMUTHS, ELEVATIONS[0]) for i in range(AZIMUTHS)]
 
     def _side(self, azimuth: float, elevation_degrees: float) -> Side:
@@ -163,3 +172,26 @@ class Outside:
         coarse = [side for side in self._ring if side.log_size > self._front.log_size + math.log(3)]
         turns = [abs(math.remainder(side.azimuth - self._front.azimuth, math.tau)) for side in coarse]
         return float(min(round(math.degrees(min(turns))), 90)) if turns else 360.0
+
+
+def finest_detail(survey: Survey, camera: Camera, within: float) -> np.ndarray:
+    """The point whose surroundings show the most small and varied splats, `within` a share of the picture."""
+    x, y, z = camera.world_from_camera[:, 2] @ survey.axes
+    proxy = survey.proxy.within(1.3 * survey.radius)
+    side = Side(proxy, survey.radius, math.atan2(y, x), -math.asin(min(max(z, -1), 1)))
+    picture = side.picture
+    variety = np.sqrt(np.maximum(picture.mean(proxy.brightness**2) - picture.mean(proxy.brightness) ** 2, 0))
+    detail = np.sqrt(side.salience) * (variety + 0.01) * picture.coverage
+    steps = (np.arange(SIDE) + 0.5) * 2 / SIDE - 1
+    blur = np.exp(-(((steps - steps[:, None]) / 0.2) ** 2))
+    depths = (blur @ (detail * picture.mean(side.depths)) @ blur) / (blur @ detail @ blur + 1e-30)
+    local = np.stack([*np.meshgrid(steps, steps), (depths * 32).round() / 32], axis=-1).reshape(-1, 3)
+    points = survey.to_world(survey.radius * local @ side.axes.T)
+    seen = (points - camera.position) @ camera.world_from_camera
+    shown = (abs(seen[:, :2]) * camera.focal < seen[:, 2:] * camera.size * within / 2).all(axis=1)
+    scores = (blur @ detail @ blur).ravel() * shown
+    return (
+        points[scores.argmax()]
+        if scores.any()
+        else camera.position + camera.world_from_camera[:, 2] * (camera.focus or 1)
+    )

@@ -78,10 +78,10 @@ class Proxy:
         """The same points in the frame whose axes are these columns."""
         return replace(self, positions=np.stack([self.along(axis) for axis in axes.T]))
 
-    def around(self, centre: np.ndarray, radius: float) -> "Proxy":
-        """The points within a ball, with its centre as the origin."""
-        x, y, z = positions = self.positions - centre.round(9).astype(np.float32)[:, None]
-        return replace(self, positions=positions)[x * x + y * y + z * z < np.float32(radius**2)]
+    def within(self, radius: float) -> "Proxy":
+        x, y, z = self.positions
+        within = x * x + y * y + z * z < np.float32(radius**2)
+        return self[within] if within.any() else self
 
     def picture(self, axes: np.ndarray, radius: float, side: int) -> Picture:
         """An orthographic view of the origin. `axes` has the camera's right, down and forward columns."""

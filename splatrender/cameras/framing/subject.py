@@ -82,6 +82,11 @@ class Subject:
     def to_proxy(self, points: np.ndarray) -> np.ndarray:
         return (points - self.cloud.middle) / self.cloud.spread
 
+    def radius(self, share: float) -> float:
+        """Of the ball about the middle that holds this share of the body, in the proxy's units."""
+        reach = self.body.distances(self.cloud.middle) + self.body.radii
+        return self.body.quantile(reach, share) / self.cloud.spread + 1e-3
+
     def centres(self) -> np.ndarray:
         """(3, N) centres of solid splats in the middle of the clip, in the proxy's units."""
         splats = self._moments[len(self._moments) // 2][:CENTRES]

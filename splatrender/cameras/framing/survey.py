@@ -20,13 +20,13 @@ class Survey:
         self.axes = np.stack([front(up), np.cross(up, front(up)), up], axis=1)
         self.proxy = (subject.proxy if proxy is None else proxy).turned(self.axes)
         self.points = self.from_world(subject.body.points)  # splats' centres, in random order
-        self.radius = subject.body.quantile(np.linalg.norm(self.points, axis=1), 0.97) + 1e-3
+        self.radius = subject.radius(0.97)
 
     def from_world(self, points: np.ndarray) -> np.ndarray:
         return self.subject.to_proxy(points) @ self.axes
 
-    def to_world(self, point: np.ndarray) -> np.ndarray:
-        return self.subject.cloud.middle + self.subject.cloud.spread * (self.axes @ point)
+    def to_world(self, points: np.ndarray) -> np.ndarray:
+        return self.subject.cloud.middle + self.subject.cloud.spread * (points @ self.axes.T)
 
     @cached_property
     def fog(self) -> Fog:

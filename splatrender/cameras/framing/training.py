@@ -1,6 +1,7 @@
 """What a scene's own cameras tell: which way is up, where they stood, and how far round they went."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,16 +9,20 @@ from splatrender.cameras import views
 from splatrender.cameras.dataset import Dataset
 from splatrender.cameras.framing.choice import Choice, bearings
 from splatrender.cameras.framing.cloud import Cloud
+from splatrender.cameras.framing.inside import SLOPES, Inside
 from splatrender.cameras.framing.subject import Subject
+from splatrender.cameras.framing.survey import Survey
 from splatrender.cameras.readers import dataparser
 from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.errors import SplatError
 from splatrender.model.camera import Camera
-from splatrender.model.pose import unit
+from splatrender.model.pose import axes_along, unit
 
 MOST_VIEWS = 1000  # a longer file is thinned
 SMALLEST_SWEEP, OWN_SWEEP, LONE_SWEEP = 6.0, 10.0, 20.0
 WIDEST_SLOPE = 2.0
+MOST_LOOKS = 64  # cameras whose views are compared
+CLEARLY_BETTER = 1.15  # than the view of a typical camera
 
 
 def cameras_beside(dataset: Dataset, subject: Subject) -> tuple[CameraFile | None, list[str]]:
@@ -49,7 +54,7 @@ def lacks_dataparser(file: CameraFile, subject: Subject) -> bool:
 def looks_at(file: CameraFile, subject: Subject) -> bool:
     """Whether most of the cameras have some of the scene in view, and as more than a speck."""
     cloud, verdicts = subject.cloud.thinned(512), []
-    for camera in _cameras(file, 16):
+    for camera in cameras_of(file, 16):
         size = subject.cloud.spread / (math.dist(subject.cloud.middle, camera.position) or 1e-30)
         verdicts.append(_share_in_view(cloud, camera) > 0.02 and size > 0.02 * min(_slopes(camera)))
     return 2 * sum(verdicts) >= len(verdicts)
@@ -59,7 +64,7 @@ def up_of(file: CameraFile) -> np.ndarray:
     """The way that the cameras' tops point, once their tilt toward the subject is taken out."""
     if file.up:
         return np.array(file.up)
-    axes = np.array([camera.world_from_camera for camera in _cameras(file)])
+    axes = np.array([camera.world_from_camera for camera in cameras_of(file)])
     tops = -axes[:, :, 1].mean(axis=0)
     tops = unit(tops) if math.hypot(*tops) > 1e-3 else -axes[0, :, 1]
     # People hold a camera level, so up is square to every camera's right. Where the cameras all face one
@@ -74,33 +79,67 @@ def up_of(file: CameraFile) -> np.ndarray:
     return level if values[0] < 0.05 and level @ tops > 0.3 else tops
 
 
-def choose(file: CameraFile, subject: Subject, up: np.ndarray, view: str | int | None = None) -> Choice:
+def choose(
+    file: CameraFile, subject: Subject, up: np.ndarray, view: str | int | None, turning: bool
+) -> Choice:
     """Start at one of the cameras, and sweep only as far round as the others saw the same target."""
-    cameras = _cameras(file)
-    positions = np.array([camera.position for camera in cameras])
-    forwards = np.array([camera.world_from_camera[:, 2] for camera in cameras])
-    meeting = _meeting_point(positions, forwards)
+    cameras = cameras_of(file)
+    positions, forwards = _rays(cameras)
+    meeting = _meeting_point(cameras)
+
+    def from_camera(start: Camera) -> Choice:
+        forward = start.world_from_camera[:, 2]
+        depth = 0.0 if meeting is None else forward @ (meeting - start.position)
+        target = start.position + forward * (
+            depth if depth > 0 else start.focus or subject.distance_from(start)
+        )
+        arms = positions - target
+        facing = -(arms * forwards).sum(axis=1) > math.cos(math.radians(40)) * np.linalg.norm(arms, axis=1)
+        sweep = _sweep(np.vstack([start.position - target, arms[facing]]), up)
+        body = subject.body
+        circled = body.share(body.distances(target) < 0.9 * math.dist(target, start.position)) > 0.99
+        is_object = _share_in_view(body, start) > 0.97 or (sweep == 360 and circled)
+        if len(cameras) == 1:
+            sweep = 360.0 if is_object else LONE_SWEEP
+        whole, near = body if is_object else None, views.near_plane(file, start, subject)
+        width, height = _slopes(start)
+        if sweep < 360:  # beside an upright photograph lies what its neighbours saw
+            width = max(width, 1.25 * height)
+        return Choice(start.position, target, sweep, whole, (width, height), cropped=sweep < 360, near=near)
+
     if view is not None:
-        start = file.shots[views.pick(file, view)].camera
-    elif meeting is not None:
-        start = cameras[_typical(positions - meeting, up)]
-    else:
-        start = cameras[_central(positions, forwards)]
-    forward = start.world_from_camera[:, 2]
-    depth = 0.0 if meeting is None else forward @ (meeting - start.position)
-    target = start.position + forward * (depth if depth > 0 else start.focus or subject.distance_from(start))
-    arms = positions - target
-    facing = -(arms * forwards).sum(axis=1) > math.cos(math.radians(40)) * np.linalg.norm(arms, axis=1)
-    sweep = _sweep(np.vstack([start.position - target, arms[facing]]), up)
-    body = subject.body
-    is_object = _share_in_view(body, start) > 0.97 or (
-        sweep == 360 and body.share(body.distances(target) < 0.9 * math.dist(target, start.position)) > 0.99
-    )
-    if len(cameras) == 1:
-        sweep = 360.0 if is_object else LONE_SWEEP
-    near = views.near_plane(file, start, subject)
-    whole = body if is_object else None
-    return Choice(start.position, target, sweep, whole, _slopes(start), cropped=sweep < 360, near=near)
+        return from_camera(file.shots[views.pick(file, view)].camera)
+    typical = _central(positions, forwards) if meeting is None else _typical(positions - meeting, up)
+    choice = from_camera(cameras[typical])
+    if choice.whole or subject.sparse or len(cameras) == 1 or (meeting is not None and choice.sweep == 360):
+        return choice
+
+    # In a place, or before one side of a thing, some cameras have a far better view than others.
+    few = aimed([cameras[typical], *cameras_of(file, MOST_LOOKS)])
+    inside = Inside.among(Survey(subject, up), few, SLOPES)
+    best = inside.best(1)[0]
+    if best.score < CLEARLY_BETTER * inside.views[0].fogged().score:
+        best = inside.views[0]
+    choice = from_camera(few[inside.views.index(best)])
+    if not best.seen.enclosed:
+        pivot = inside.survey.from_world(choice.target)
+        return replace(choice, sweep=min(choice.sweep, inside.sway(best, pivot))) if turning else choice
+    within = inside.choice(best, turning)
+    return replace(choice, sweep=within.sweep, pivot=within.pivot)
+
+
+def aimed(cameras: list[Camera]) -> list[Camera]:
+    """Each turned to the point that they all face, if any, so that a cropped picture keeps its subject."""
+    meeting = _meeting_point(cameras)
+    if meeting is None:
+        return cameras
+    turned = [axes_along(meeting - each.position, -each.world_from_camera[:, 1]) for each in cameras]
+    return [
+        camera.unchecked_replace(world_from_camera=axes)
+        if axes[:, 2] @ camera.world_from_camera[:, 2] > 0.85
+        else camera
+        for camera, axes in zip(cameras, turned, strict=True)
+    ]
 
 
 def own_view(camera: Camera, subject: Subject) -> Choice:
@@ -116,9 +155,16 @@ def _share_in_view(cloud: Cloud, camera: Camera) -> float:
     return cloud.share((abs(local[:, :2]) < local[:, 2:] * _slopes(camera)).all(axis=1))
 
 
-def _cameras(file: CameraFile, most: int = MOST_VIEWS) -> list[Camera]:
+def cameras_of(file: CameraFile, most: int = MOST_VIEWS) -> list[Camera]:
+    """Its start view, or else its views at even steps."""
     shots = [file.start] if file.start else file.shots
     return [shot.camera for shot in shots[:: -(-len(shots) // most)]]
+
+
+def _rays(cameras: list[Camera]) -> tuple[np.ndarray, np.ndarray]:
+    """Their positions, and the directions in which they look."""
+    positions = np.array([camera.position for camera in cameras])
+    return positions, np.array([camera.world_from_camera[:, 2] for camera in cameras])
 
 
 def _slopes(camera: Camera) -> tuple[float, float]:
@@ -128,8 +174,9 @@ def _slopes(camera: Camera) -> tuple[float, float]:
     return width * narrowing, height * narrowing
 
 
-def _meeting_point(positions: np.ndarray, forwards: np.ndarray) -> np.ndarray | None:
+def _meeting_point(cameras: list[Camera]) -> np.ndarray | None:
     """The point nearest to every camera's axis, if the cameras do turn toward one."""
+    positions, forwards = _rays(cameras)
     across = np.eye(3) - forwards[:, :, None] * forwards[:, None, :]
     if np.linalg.eigvalsh(across.mean(axis=0))[0] < 0.03:  # within some 10 degrees of parallel
         return None

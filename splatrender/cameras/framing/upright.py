@@ -41,8 +41,8 @@ def cues_for(subject: Subject) -> list[tuple[np.ndarray, dict[str, float]]]:
     centres = subject.centres()
     surfaces = Surfaces(subject.body.thinned(4096), centres)
     points = subject.to_proxy(subject.body.thinned(2048).points)
-    radius = float(np.quantile(np.linalg.norm(points, axis=1), 0.95)) + 1e-3
-    proxy = subject.proxy.around(np.zeros(3), 1.3 * radius).thinned(POINTS)
+    radius = subject.radius(0.95)
+    proxy = subject.proxy.within(1.3 * radius).thinned(POINTS)
     found = []
     for axis in _likely_axes(surfaces, centres, np.array(subject.usual_ups[0], float)):
         heights = points @ axis
