@@ -46,7 +46,9 @@ def check_replaceable(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
     protected = None
     for path in paths:
         with write_errors(path):
-            if not path.exists():
+            try:
+                path.stat()  # unlike `exists`, this tells of a name that the system does not allow
+            except FileNotFoundError:
                 continue
             if path.is_dir():
                 raise UsageError(f"{path} is a folder; name a file in it, such as {path / '%04d.png'}")
@@ -79,8 +81,11 @@ def write_file(path: Path, data: bytes) -> None:
 
 
 @contextmanager
-def whole(path: Path) -> Iterator[Path]:
-    """An empty draft that becomes `path` when the block ends, and is removed if the block fails."""
+def whole(path: Path, keep: bool = True) -> Iterator[Path]:
+    """An empty draft that becomes `path` when the block ends, and is removed if the block fails.
+
+    If the earlier file cannot be replaced, `keep` gives the draft a visible name of its own.
+    """
     final = real(path)
     draft = _draft_of(final)
     try:
@@ -92,10 +97,10 @@ def whole(path: Path) -> Iterator[Path]:
         with held:
             yield draft
     except NotReplacedError:  # that is another output's trouble, and this one is finished too
-        _publish(draft, final, path)
+        _publish(draft, final, path, keep)
         raise
     else:
-        _publish(draft, final, path)
+        _publish(draft, final, path, keep)
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -135,11 +140,13 @@ def place(path: Path) -> str:
     return folded(str(real(path)))
 
 
-def _publish(draft: Path, final: Path, path: Path) -> None:
+def _publish(draft: Path, final: Path, path: Path, keep: bool) -> None:
     with write_errors(path):
         try:
             draft.replace(final)
         except PermissionError as error:  # Windows does not replace a file that a player has open
+            if not keep:
+                raise
             others = (final.with_stem(f"{final.stem} ({number})") for number in count(2))
             kept = draft.rename(next(other for other in others if not os.path.lexists(other)))
             raise NotReplacedError(

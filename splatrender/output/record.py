@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from splatrender.deflate import zlib
+from splatrender.errors import SplatError
 from splatrender.output.files import whole, write_errors
 
 VERSION = 2
@@ -40,8 +41,12 @@ class Record:
         """Make this the folder's job, unless it is already. The `adopted` frames count as its own."""
         if self.difference():
             lines = [self._header, *(self._line(number, path) for number, path in adopted)]
-            with whole(self.path) as draft, write_errors(self.path):
-                draft.write_bytes(b"\n".join(lines) + b"\n")
+            try:
+                with whole(self.path, keep=False) as draft, write_errors(self.path):
+                    draft.write_bytes(b"\n".join(lines) + b"\n")
+            except SplatError:
+                if self.difference():  # or else another part was first, and has it open on Windows
+                    raise
 
     def add(self, number: int, path: Path) -> None:
         line = self._line(number, path)

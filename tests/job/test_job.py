@@ -30,6 +30,7 @@ from splatrender.output.record import Record
 from splatrender.settings import Sampling, Settings
 from splatrender.timings import Timings
 
+WITH_HELPERS = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
 KILL = 9  # which Windows has no name for
 
 # Draws 5 frames, says so, and then waits for a signal with the sixth PNG half written or the video open.
@@ -62,7 +63,7 @@ except KeyboardInterrupt:
 def interrupted(path, signal_number):
     command = [sys.executable, "-c", STALLING_JOB, path]
     with subprocess.Popen(
-        command, cwd=Path(__file__).parents[1], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        command, env=WITH_HELPERS, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:
         assert process.stdout.readline() == b"stalled\n"
         process.send_signal(signal_number)
@@ -114,11 +115,7 @@ def test_parts_share_a_folder_at_once(tmp_path, whole):
     code = "import sys, writing; writing.write(sys.argv[1], 9, frame_range=eval(sys.argv[2]))"
     commands = [[sys.executable, "-c", code, pattern, part] for part in ("None, 3", "4, 6", "6, 99")]
     with ThreadPoolExecutor() as pool:
-        list(
-            pool.map(
-                lambda command: subprocess.run(command, cwd=Path(__file__).parents[1], check=True), commands
-            )
-        )
+        list(pool.map(lambda command: subprocess.run(command, env=WITH_HELPERS, check=True), commands))
     assert contents(pattern.parent) == whole
     assert write(pattern, 9, resume=True, notes=notes) == 0
     assert notes == ["Resuming: 9 of 9 frames are written already"]
@@ -313,7 +310,7 @@ def test_two_runs_to_one_video_leave_each_others_drafts(tmp_path):
                 "import sys, writing; writing.write(sys.argv[1], 2)",
                 tmp_path / "a.mp4",
             ]
-            subprocess.run(command, cwd=Path(__file__).parents[1], check=True)
+            subprocess.run(command, env=WITH_HELPERS, check=True)
 
     write(tmp_path / "a.mp4", 5, on_progress=other_run)
     assert listing(tmp_path) == ["a.mp4"] and len(decode(tmp_path / "a.mp4")) == 5
