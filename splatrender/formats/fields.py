@@ -11,9 +11,13 @@ import numpy as np
 
 from splatrender.errors import SplatError
 from splatrender.formats.reader import Unreadable
+from splatrender.model.camera import Vector
 from splatrender.model.checks import LARGEST
+from splatrender.model.pose import unit
 
 T = TypeVar("T")
+
+_AXES = dict(zip(("x", "y", "z", "-x", "-y", "-z"), [*np.eye(3), *-np.eye(3)], strict=True))
 
 
 @contextmanager
@@ -125,6 +129,17 @@ class Fields:
         if value < 0 or not value.is_integer():
             raise self._wrong(key, "a whole number, 0 or more")
         return int(value)
+
+    def direction(self, key: str) -> Vector:
+        """A unit vector, from three numbers or the name of an axis."""
+        if isinstance(given := self.get(key), str):
+            vector = _AXES.get(given.strip().lower().removeprefix("+"), np.zeros(3))
+        else:
+            vector = self.numbers(key, 3)
+        if not vector.any():
+            raise self._wrong(key, f"one of {', '.join(_AXES)}, or three numbers that are not all 0")
+        x, y, z = (unit(vector) + 0).tolist()
+        return x, y, z
 
     def matrix(self, key: str) -> np.ndarray:
         """A 4x4 transform, from three or four rows."""

@@ -147,7 +147,13 @@ def resolve_stage(path: Path, options: Options) -> StageSource:
             with located(_label(index, label)), _as_fields():
                 entries.append(_entry(Fields(values), path.parent, options))
         settings = _given(
-            stage, {"seconds": Fields.positive, "fps": Fields.positive, "up": _up, "background": _colour}
+            stage,
+            {
+                "seconds": Fields.positive,
+                "fps": Fields.positive,
+                "up": Fields.direction,
+                "background": _colour,
+            },
         )
     return StageSource(path, _with_names(entries), settings, options.cleaning)
 
@@ -186,14 +192,6 @@ def _as_fields() -> Iterator[None]:
 
 def _given(values: Fields, readers: dict[str, Any]) -> dict[str, Any]:
     return {key: read(values, key) for key, read in readers.items() if key in values}
-
-
-def _up(stage: Fields, key: str) -> tuple[float, ...]:
-    if axis := re.fullmatch("([+-]?)([xyz])", stage.text(key).lower()):
-        return tuple(float(f"{axis[1]}1") * (name == axis[2]) + 0 for name in "xyz")
-    if isinstance(stage.get(key), str) or not (vector := stage.numbers(key, 3)).any():
-        raise Unreadable(f'"{key}" must be an axis, such as "-y" or "z", or three numbers that are not all 0')
-    return tuple((vector / np.linalg.norm(vector)).tolist())
 
 
 def _colour(stage: Fields, key: str) -> tuple[float, ...]:

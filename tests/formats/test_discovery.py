@@ -1,6 +1,7 @@
 """What a folder or a glob stands for."""
 
 import gzip
+import os
 
 import numpy as np
 import pytest
@@ -39,7 +40,7 @@ def test_a_trainers_snapshots_are_not_frames(tmp_path):
 
 @pytest.mark.parametrize("pattern", ["", "*", "fr*.PLY", "frame_*[0-9].PLY"])
 def test_frames_play_in_numeric_order(tmp_path, pattern):
-    folder = tmp_path / "prise [1] é*"
+    folder = tmp_path / ("prise [1] é" + "*" * (os.name == "posix"))
     save(
         folder, frames("frame_{}.PLY", [10, 9, 11]) | {"meta.json": b"{}", "._frame_9.PLY": b"", "a.txt": b""}
     )

@@ -119,7 +119,10 @@ def test_meta_json_cannot_reach_outside_its_folder(tmp_path, name):
     outside = save(tmp_path, {"q.webp": images["q.webp"]})
     meta["quats"]["files"] = [name.replace("ABSOLUTE", str(outside))]
     path = save(tmp_path / "scene", sog_files(meta, images))
-    path.with_name("link.webp").symlink_to(outside)
+    if name == "link.webp":
+        if os.name != "posix":
+            pytest.skip("needs symbolic links")
+        path.with_name(name).symlink_to(outside)
     assert "outside its own folder" in refusal(path)
 
 

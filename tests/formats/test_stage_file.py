@@ -108,6 +108,7 @@ def test_mistakes_in_the_file_as_a_whole(written):
     assert "version 2 of the stage file" in refusal(written(ROOM, version=2))
     assert "a stage file is needed" in refusal(written(ROOM, splatrender="shot"))
     assert 'did you mean "seconds"' in refusal(written(ROOM, second=2))
+    assert '"up" must be one of x, y, z' in refusal(written(ROOM, up="north"))
     path = written()
     assert "at least one scene" in refusal(path)
     path.write_text('{"splatrender": "stage",\n "scenes": [{"file": "room"},]}')
