@@ -14,7 +14,6 @@ from splatrender.cameras.readers.camera_file import (
     errors_in,
     load_json,
 )
-from splatrender.errors import SplatError
 from splatrender.formats.fields import Fields, check_header
 from splatrender.formats.scene_file import SceneFile
 from splatrender.model.camera import DEFAULT_UP, Size, Vector
@@ -71,12 +70,8 @@ def _key(entry: Fields) -> Key:
 
 
 def _up(top: Fields) -> Vector:
-    given = top.get("up")
-    if isinstance(given, str):
-        axes = {name: axis for axis, name in AXIS_NAMES.items()}
-        if (name := given.strip().lower().removeprefix("+")) not in axes:
-            raise SplatError(f'"up" must be three numbers or one of {", ".join(axes)}, not {given[:40]!r}')
-    x, y, z = axes[name] if isinstance(given, str) else top.numbers("up", 3).tolist()
+    """Numbers stay as they were written, so that a saved shot reads back exactly."""
+    x, y, z = top.direction("up") if isinstance(top.get("up"), str) else top.numbers("up", 3).tolist()
     return x, y, z
 
 
