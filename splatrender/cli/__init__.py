@@ -21,8 +21,6 @@ def program() -> int:
     """Like `main`, where the whole process is ours."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and its idle threads spin
     gc.set_threshold(50_000)  # imports make many objects and no garbage
-    # The thread that opens the device needs the interpreter after each native call, while imports hold it.
-    sys.setswitchinterval(2e-4)
     status = 1
 
     def leave() -> None:

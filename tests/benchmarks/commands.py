@@ -1,10 +1,11 @@
-"""Whole commands from start to exit, where their time goes, and ways to keep x264 busy.
+"""Whole commands from start to exit, where their time goes, and what our x264 settings save.
 
-python tests/benchmarks/commands.py SCENE [--baseline COMMAND] [--only commands,batch,timeline,driver,x264]
+python tests/benchmarks/commands.py SCENE [--baseline COMMAND] [--only commands,batch,timeline,designs,x264]
 
 `--baseline` is the command that starts another version, which takes turns with ours.
 """
 
+# ruff: noqa: E501
 import argparse
 import io
 import os
@@ -15,7 +16,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 from pathlib import Path
 
@@ -28,11 +28,18 @@ COMMANDS = {
     "MP4, 4K": "turntable a.mp4 --size 3840x2160",
 }
 
-# Runs a command, and prints when each stage and each slow import began and ended.
+# Runs a command, and prints when each stage, each slow import and each of some calls began and ended.
 TRACED = """
-import builtins, contextlib, os, sys, threading, time
+import builtins, contextlib, functools, os, sys, time
 from splatrender.timings import Timings
 zero, spans = float(os.environ["STARTED"]), {}
+IMPORTS = "click numpy wgpu.backends.wgpu_native.extras av tqdm splatrender.cameras splatrender.render.renderer"
+CALLS = {
+    "wgpu.backends.wgpu_native._api": "GPU.enumerate_adapters_sync GPUAdapter.request_device_sync GPUDevice.create_shader_module GPUDevice.create_compute_pipeline GPUQueue.submit",
+    "splatrender.cameras": "plan_still plan_turntable",
+    "splatrender.render.renderer": "Renderer.__init__ Renderer.prepare Renderer.close",
+    "splatrender.job": "run Preflight Writer.write Writer.__exit__",
+}
 
 @contextlib.contextmanager
 def span(name):
@@ -43,22 +50,14 @@ def span(name):
         spans.setdefault(name, []).append((start - zero, time.time() - zero))
 
 def traced_import(name, *rest, load=builtins.__import__, **more):
-    watched = name in ("click", "numpy", "wgpu.backends.wgpu_native.extras", "av", "tqdm", "splatrender.cameras")
-    with span("import " + name) if watched and name not in sys.modules else contextlib.nullcontext():
-        return load(name, *rest, **more)
-
-def watch(frame, event, _):
-    name = frame.f_code.co_name
-    if name in ("enumerate_adapters_sync", "request_device_sync", "create_compute_pipeline", "create_shader_module",
-                "plan_still", "plan_turntable", "prepare", "run", "submit") and "thread" not in frame.f_code.co_filename:
-        timer = span(os.path.basename(frame.f_code.co_filename) + " " + name)
-        timer.__enter__()
-        frame.f_trace_lines = False
-        def ended(frame, event, _):
-            if event == "return":
-                timer.__exit__(None, None, None)
-            return ended
-        return ended
+    with span("import " + name) if name not in sys.modules and name in IMPORTS.split() else contextlib.nullcontext():
+        found = load(name, *rest, **more)
+    for module in [each for each in list(CALLS) if each in sys.modules and not sys.modules[each].__spec__._initializing]:
+        for call in CALLS.pop(module, "").split():
+            *path, last = call.split(".")
+            owner = functools.reduce(getattr, path, sys.modules[module])
+            setattr(owner, last, span(call)(getattr(owner, last)))
+    return found
 
 def report(status, leave=os._exit):
     for name, times in sorted(spans.items(), key=lambda item: item[1][0]):
@@ -70,31 +69,33 @@ def report(status, leave=os._exit):
 spans["python"] = [(0, time.time() - zero)]
 Timings.measure = lambda self, stage: span(stage)
 builtins.__import__, os._exit = traced_import, report
-threading.settrace(watch), sys.settrace(watch)
 from splatrender.cli import program
-report(program())
+sys.exit(program())
 """
 
-# Opens the device, with or without first waking Vulkan's driver while wgpu is still being imported.
-DRIVER = """
-import ctypes, os, sys, threading, time
-start, marks = time.time(), []
-mark = lambda name: marks.append(f"{name} {time.time() - start:.3f}")
+# Experiments with start-up, each run before the program.
+DESIGNS = {
+    "as it is": "",
+    "default gc": "import gc; gc.set_threshold = lambda n: None",
+    "switch 1 ms": "import sys; sys.setswitchinterval(1e-3)",
+    "wake": """
+import ctypes, threading
 def wake():
     vulkan, instance, count = ctypes.CDLL("libvulkan.so.1"), ctypes.c_void_p(), ctypes.c_uint32()
-    vulkan.vkCreateInstance((ctypes.c_uint64 * 8)(1), None, ctypes.byref(instance)); mark("instance")
-    vulkan.vkEnumeratePhysicalDevices(instance, ctypes.byref(count), None); mark("physical")
-if "wake" in sys.argv: threading.Thread(target=wake).start()
-if "nogc" in sys.argv: import gc; gc.disable()
-if "switch" in sys.argv: sys.setswitchinterval(2e-4)
-from splatrender.render.device.adapters import adapters, open_gpu
-mark("wgpu")
-def device(): adapters(); mark("adapters"); open_gpu(); mark("device")
-thread = threading.Thread(target=device); thread.start()
-import numpy, splatrender.cameras, splatrender.render.renderer
-mark("imports"); thread.join(); print(" ", *marks, end=" ", flush=True)
-if "quit" in sys.argv: os._exit(0)
-"""
+    vulkan.vkCreateInstance((ctypes.c_uint64 * 8)(1), None, ctypes.byref(instance))
+    vulkan.vkEnumeratePhysicalDevices(instance, ctypes.byref(count), None)
+threading.Thread(target=wake).start()""",
+    "header": """
+import cffi, os, pickle, tempfile
+def cdef(self, text, parse=cffi.FFI.cdef, path=tempfile.gettempdir() + "/splatrender-header"):
+    if not os.path.exists(path):
+        parse(self, text)
+        with open(path, "wb") as file: pickle.dump({k: getattr(self._parser, k) for k in ("_declarations", "_int_constants")}, file)
+    else: vars(self._parser).update(pickle.load(open(path, "rb"))); self._cdef_version = object()
+cffi.FFI.cdef = cdef""",
+    "big heap": "import ctypes; libc = ctypes.CDLL(None); libc.mallopt(-3, 1 << 30); libc.mallopt(-1, 1 << 30); libc.mallopt(-2, 64 << 20)",
+}
+DESIGNS["wake, header"] = DESIGNS["wake"] + DESIGNS["header"]
 
 
 def seconds(arguments, program=(sys.executable,)):
@@ -133,18 +134,22 @@ def batch(given):
 
 
 def timeline(given):
-    """From, to, seconds in all, calls. Tracing slows Python down."""
+    """From, to, seconds in all, calls."""
     for name in ("still", "MP4, 1080p"):
         print(name, flush=True)
         print(f"  {seconds(['-c', TRACED, *arguments_of(COMMANDS[name], given.scene)])[0]:6.3f} exit")
 
 
-def driver(given):
-    for design in ("plain", "plain", "quit", "quit nogc switch", "quit nogc switch wake", "quit wake"):
-        print(f"exit {seconds(['-c', DRIVER, *design.split()])[0]:.3f}: {design}", flush=True)
+def designs(given):
+    """A still: the median of five, in seconds."""
+    start = "\nimport sys; from splatrender.cli import program; sys.exit(program())"
+    arguments = arguments_of(COMMANDS["still"], given.scene)
+    runs = [[seconds(["-c", code + start, *arguments])[0] for code in DESIGNS.values()] for _ in range(5)]
+    for name, times in zip(DESIGNS, zip(*runs, strict=True), strict=True):
+        print(f"{statistics.median(times):6.3f} {name}")
 
 
-def encoded(frames, threads, parameters):
+def encoded(frames, parameters):
     import av
 
     file = io.BytesIO()
@@ -153,7 +158,7 @@ def encoded(frames, threads, parameters):
         stream = container.add_stream("libx264", 30, options)
         codec = stream.codec_context
         codec.width, codec.height = frames[0].shape[1], len(frames[0]) * 2 // 3
-        codec.thread_type, codec.thread_count = "FRAME", threads
+        codec.thread_type, codec.thread_count = "FRAME", 0
         for number, pixels in enumerate(frames):
             frame = av.VideoFrame.from_numpy_buffer(pixels, "yuv420p")
             frame.pts = number
@@ -175,22 +180,10 @@ def luma_psnr(video, frames):
 
 
 def x264(given):
-    """Encoders side by side, threads of each, and x264's parameters, on frames that are in memory."""
+    """Its `medium` preset and our default, on frames that are in memory."""
     from splatrender import Renderer, cameras, load
+    from splatrender.output.encoders.video import X264_DEFAULT
 
-    designs = [
-        (1, 0, ""),
-        (1, 0, "ref=1"),
-        (1, 0, "ref=1:lookahead-threads=12"),
-        (1, 40, "ref=1:lookahead-threads=16"),
-        (1, 0, "ref=1:lookahead-threads=12:weightp=0"),
-        (1, 0, "ref=1:lookahead-threads=12:rc-lookahead=20:sync-lookahead=20"),
-        (2, 16, "ref=1:lookahead-threads=6"),
-        (3, 12, "ref=1:lookahead-threads=4"),
-        (1, 0, "ref=1:lookahead-threads=12:mvrange-thread=24:sync-lookahead=40"),
-        (1, 0, "lookahead-threads=12"),
-        (4, 8, "ref=1:lookahead-threads=4"),
-    ]
     scene = load(given.scene)
     print(len(os.sched_getaffinity(0)), "cores allowed of", os.cpu_count())
     for size in given.sizes.split(","):
@@ -198,18 +191,16 @@ def x264(given):
         with Renderer(scene, pixel_format="yuv420") as renderer:
             shots = cameras.plan_turntable(scene, viewpoint).shots
             frames = [frame.pixels for frame in renderer.render_many(shots)]
-        for parts, threads, parameters in designs if viewpoint.size[1] < 2000 else designs[:8]:
-            runs = [frames[120 * part // parts : 120 * (part + 1) // parts] for part in range(parts)]
+        for parameters in "", X264_DEFAULT:
             wall, processor = time.perf_counter(), time.process_time()
-            with ThreadPoolExecutor(parts) as pool:
-                video = b"".join(pool.map(encoded, runs, [threads] * parts, [parameters] * parts))
+            video = encoded(frames, parameters)
             wall, processor = time.perf_counter() - wall, time.process_time() - processor
             figures = f"{wall:5.2f} s {processor / wall:4.1f} cores {len(video) / 1e6:6.3f} MB"
-            print(size, figures, f"{luma_psnr(video, frames):.2f} dB", parts, threads, parameters, flush=True)
+            print(size, figures, f"{luma_psnr(video, frames):.2f} dB", parameters, flush=True)
 
 
 def main():
-    tables = {table.__name__: table for table in (commands, batch, timeline, driver, x264)}
+    tables = {table.__name__: table for table in (commands, batch, timeline, designs, x264)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scene", type=lambda name: name if name == "demo" else Path(name).resolve())
     parser.add_argument("--baseline", type=shlex.split)

@@ -12,6 +12,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from splatrender.output import kinds
 from splatrender.output.encoders import spherical
 from splatrender.output.encoders.animation import Animation
+from splatrender.output.encoders.bands import CORES
 from splatrender.output.target import Target
 
 _MUXERS = {".mp4": "mp4", ".mov": "mov", ".webm": "webm", ".mkv": "matroska"}
@@ -21,9 +22,11 @@ _PRORES_TAGS = slice(22, 24)  # where a frame's header has its primaries and tra
 # FFmpeg's numbers, which older versions of PyAV have no names for.
 _BT709_PRIMARIES, _SRGB_TRANSFER = 1, 13
 _AREA_AND_ACCURATE_ROUNDING = 0x20 | 0x40000
-# Rendered frames have no noise or flicker, so more reference frames and weighted prediction gain nothing.
-# Without them, `medium` gives the same quality and size in two thirds of the time.
-_X264_DEFAULT = "ref=1:weightp=0"
+# x264 gives its look-ahead few threads by default, and on many cores the encoding threads then wait for it.
+_X264_THREADS = f"lookahead-threads={min(max(CORES * 3 // 4, 1), 12)}"
+# Rendered frames have no noise or flicker, so more reference frames, weighted prediction and a longer
+# look-ahead gain nothing. Without them, `medium` gives the same quality and size in two thirds of the time.
+X264_DEFAULT = f"{_X264_THREADS}:ref=1:weightp=0:rc-lookahead=20:sync-lookahead=20"
 # The other encoders' speeds, in the order of kinds.PRESETS. From 5 up, VP9 gains only in its realtime mode.
 _VP9_SPEEDS, _VP9_REALTIME = (8, 8, 7, 7, 6, 5, 3, 1, 0), 5
 _AV1_SPEEDS = (13, 12, 11, 10, 9, 8, 6, 4, 2)
@@ -112,7 +115,10 @@ def _codec(target: Target) -> tuple[str, str, dict[str, str]]:
         crf = crf or 1  # FFmpeg takes 0 to mean its default
     mode = "realtime" if _VP9_SPEEDS[speed] >= _VP9_REALTIME else "good"
     name, options = {
-        kinds.H264: ("libx264", {"preset": preset, "x264-params": "" if target.preset else _X264_DEFAULT}),
+        kinds.H264: (
+            "libx264",
+            {"preset": preset, "x264-params": _X264_THREADS if target.preset else X264_DEFAULT},
+        ),
         kinds.H265: ("libx265", {"preset": preset, "x265-params": "log-level=none"}),
         kinds.VP9: ("libvpx-vp9", {"cpu-used": str(_VP9_SPEEDS[speed]), "deadline": mode, "row-mt": "1"}),
         kinds.AV1: ("libsvtav1", {"preset": str(_AV1_SPEEDS[speed])}),
