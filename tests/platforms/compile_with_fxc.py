@@ -4,11 +4,13 @@ import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
 from splatrender.render.device import shaders
 from splatrender.render.device.adapters import open_gpu
+from splatrender.render.device.tuning import DISCRETE, SOFTWARE
 
 sys.path.append(str(Path(__file__).parents[1]))
 from shader_variants import variants
@@ -30,7 +32,8 @@ def main(wanted):
         code=(files("splatrender.shaders") / "score.wgsl").read_text("utf-8")
     )
     gpu.device.create_compute_pipeline(layout="auto", compute={"module": score})
-    chosen = [shader for shader in variants() if not wanted or shader.entry in wanted]
+    shapes = [replace(each, float32_blending=gpu.tuning.float32_blending) for each in (DISCRETE, SOFTWARE)]
+    chosen = [shader for shader in variants(shapes) if not wanted or shader.entry in wanted]
     slowest, failed = {}, 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for shader, (seconds, error) in zip(chosen, pool.map(attempt, chosen), strict=True):
