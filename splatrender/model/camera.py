@@ -1,4 +1,4 @@
-"""The one camera model: +X right, +Y down, +Z forward, and pixel centres at +0.5."""
+"""A camera: +X right, +Y down, +Z forward, and pixel centres at +0.5."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,10 +9,18 @@ from numpy.typing import ArrayLike
 
 from splatrender import limits
 from splatrender.errors import UsageError
-from splatrender.model.checks import LARGEST as LARGEST
-from splatrender.model.checks import affine, array, check_axes, finite, listed, numbers, positive
-from splatrender.model.checks import check_distance as check_distance
-from splatrender.model.checks import vector as vector
+from splatrender.model.checks import (
+    LARGEST,
+    affine,
+    array,
+    check_axes,
+    check_distance,
+    finite,
+    listed,
+    numbers,
+    positive,
+    vector,
+)
 from splatrender.model.pose import axes_along, determinant
 from splatrender.model.transform import Transform
 from splatrender.settings import Projection

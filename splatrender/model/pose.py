@@ -65,7 +65,7 @@ def rotated(vectors: np.ndarray, quaternions: np.ndarray) -> np.ndarray:
 def quaternion_from_matrix(rotation: np.ndarray) -> np.ndarray:
     """The unit (w, x, y, z) quaternion of a rotation, with w >= 0: (4,) for one, (N, 4) for N."""
     (a, b, c), (d, e, f), (g, h, i) = rotation.tolist() if rotation.ndim == 2 else rotation.transpose(1, 2, 0)
-    # Each row is the quaternion times one of its own components; the largest is the most exact.
+    # Each row is the quaternion times one of its components. The largest has the least rounding error.
     rows = np.array([
         [1 + a + e + i, h - f, c - g, d - b],
         [h - f, 1 + a - e - i, b + d, c + g],

@@ -1,4 +1,4 @@
-"""The one sampling mechanism: a shot becomes the pictures that are averaged into its frame."""
+"""From a shot to the samples that are averaged into its frame: blur, supersampling and smooth order."""
 
 import math
 from collections.abc import Sequence
@@ -159,7 +159,7 @@ def _poses(shot: Shot, fractions: np.ndarray) -> list[Poses | None]:
 
 
 def _one_frame_later(shot: Shot) -> tuple[Camera, float]:
-    """Where a blur leads. A change of lens is a cut, and a long step back in time is a clip starting over."""
+    """The camera and time that a blur moves toward. It never crosses a change of lens or a clip's restart."""
     later = shot.following or shot
     same_lens = (later.camera.projection, later.camera.size) == (shot.camera.projection, shot.camera.size)
     return (
@@ -179,7 +179,7 @@ def _pattern(total: int, grid: int | None) -> tuple[np.ndarray, np.ndarray, np.n
     # A sunflower spiral gives each point an equal area of the disc.
     angles = index * GOLDEN_ANGLE
     lens = np.sqrt(instants)[:, None] / 2 * np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    # Centred, and stretched to the disc's own variance, so that few samples blur as far as many, every way.
+    # Give the points the disc's own mean and covariance, so that few samples blur as widely as many.
     scores, spreads, axes = np.linalg.svd(lens - lens.mean(axis=0), full_matrices=False)
     lens = math.sqrt(total) / 4 * (scores * (spreads > 1e-9)) @ axes
     if grid is None:
@@ -199,7 +199,7 @@ def _tilts(total: int, grid: int | None) -> list[tuple[float, float]]:
 
 
 def _decorrelated(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """`points` in the order, out of some low-discrepancy ones, that says least about the rows of `others`."""
+    """`points`, in whichever of 64 low-discrepancy orders correlates least with the rows of `others`."""
 
     def moments(values: np.ndarray) -> np.ndarray:
         both = np.concatenate([values, values**2], axis=-1)

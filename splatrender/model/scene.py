@@ -1,4 +1,4 @@
-"""The one in-memory scene model. A static scene is the case without motion."""
+"""Gaussian splats in memory. A static scene is one without motion."""
 
 from dataclasses import dataclass, field, replace
 from math import isqrt

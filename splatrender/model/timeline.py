@@ -21,7 +21,7 @@ class Timeline:
     """Scenes that share one clip, whose time runs from 0 to 1 over them all. Only a few are in memory.
 
     `read(index)` loads one scene, and `clips` has each one's own clip: a single frame for a static scene.
-    `content` holds the files and the options that `read` uses, which spares the fingerprint loading them.
+    `content` holds the files and the options that `read` uses, so the fingerprint need not load them.
     """
 
     dynamic = True
@@ -42,8 +42,8 @@ class Timeline:
         self.up, self.background = first.up, first.background
         self.notes = notes + first.notes
         self._read, self.content = read, content
-        self._told = {_kind(note) for note in first.notes}
-        self.later_notes: list[str] = []  # of each kind that only a later file has, the first
+        self._note_kinds = {_kind(note) for note in first.notes}
+        self.later_notes: list[str] = []  # the first note of each kind that the first file lacks
         self._starts = [0, *accumulate(clip.frames for clip in clips)]
         self._clips = clips
         self._loader = ThreadPoolExecutor(AHEAD, "timeline")
@@ -62,7 +62,7 @@ class Timeline:
         return index, clip.end * (frame - self._starts[index]) / clip.frames
 
     def scene(self, index: int) -> Scene:
-        """One scene. Those likely to follow start loading, and all others but the last one are let go."""
+        """One scene. The next few start loading, and all others but the previous one are freed."""
         index = range(self.count)[index]
         with self._lock:
             if index != self._latest:
@@ -76,8 +76,8 @@ class Timeline:
                 self._latest, self._step = index, step
             load = self._loads[index]
         scene = load.result()
-        if news := [note for note in scene.notes if _kind(note) not in self._told]:
-            self._told.update(map(_kind, news))
+        if news := [note for note in scene.notes if _kind(note) not in self._note_kinds]:
+            self._note_kinds.update(map(_kind, news))
             self.later_notes += news
         return scene
 
