@@ -70,7 +70,7 @@ class Camera:
             raise UsageError(f"the focal length must be a number above 0, not {listed(self.focal)}")
         if len(self.radial) > (4 if self.projection == "fisheye" else 6):
             raise UsageError("a lens has at most six radial distortion terms, and a fisheye four")
-        check_distance("the near plane", self.near)
+        check_distance("the near plane", self.near or 0)
         check_distance("the focus", self.focus)
         check_aperture("the aperture", self.aperture or 0)
 
@@ -210,6 +210,8 @@ def check_size(size: Size) -> Size:
 
 
 def check_fov(degrees: float | None, projection: Projection) -> None:
+    if degrees is not None and not finite(degrees):
+        raise UsageError(f"the field of view must be a number of degrees, not {degrees!r}")
     if degrees is None or 1e-9 < degrees < 180 or (projection == "fisheye" and 180 <= degrees <= 360):
         return
     widest = "at most 360" if projection == "fisheye" else "under 180"

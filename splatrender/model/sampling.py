@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +77,7 @@ def _moves(shot: Shot) -> bool:
 def count(sampling: Sampling) -> int:
     """Check a sampling, and tell how many pictures make a frame: `samples`, rounded up to fill the grid."""
     for name in ("samples", "supersample"):
-        if not isinstance(value := getattr(sampling, name), Integral) or int(value) < 1:
+        if not (finite(value := getattr(sampling, name)) and value >= 1 and value % 1 == 0):
             raise UsageError(f"`{name}` must be a whole number of 1 or more, not {value!r}")
     if not (finite(sampling.shutter) and 0 <= sampling.shutter <= 1):
         raise UsageError(

@@ -249,7 +249,7 @@ def _check_values(scene: Scene) -> None:
     """Catch NaN, and a trainer's raw parameters. A splat whose mean is not finite is simply not drawn."""
     ranges = {
         "scales": (0, checks.LARGEST, "standard deviations; take exp() of a trainer's logarithms"),
-        "opacities": (0, 1, "from 0 to 1; take the sigmoid of a trainer's logits"),
+        "opacities": (0, 1.001, "from 0 to 1; take the sigmoid of a trainer's logits"),
         "labels": (0, 2**31 - 1, "from 0 to 2,147,483,647"),
         "sh": (-65504, 65504, "within the range of float16"),
     }

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from splatrender import limits
 from splatrender.errors import UsageError
 from splatrender.model import checks
+from splatrender.model.camera import Vector
 from splatrender.model.checksum import checksum
 from splatrender.model.drawable import Drawable, Instance, Poses, posed
 from splatrender.model.scene import Clip, Scene
@@ -126,6 +127,8 @@ class Stage:
         sources: tuple[Path, ...] = (),
         notes: tuple[str, ...] = (),
     ) -> None:
+        if not isinstance(scenes, Iterable):
+            raise UsageError("a stage takes a list of scenes, such as Stage([room, vase])")
         self.placements = _named(
             [each if isinstance(each, Placement) else Placement(each) for each in scenes]
         )
@@ -141,8 +144,8 @@ class Stage:
         instances = self.instances(0.0)
         _check_mix(instances)
         first = instances[0]
-        self.background = background or first.scene.background
-        self.up = _in_world(first, slice(0)).up if up is None else tuple(checks.vector("up", up).tolist())
+        self.background = first.scene.background if background is None else _triple("background", background)
+        self.up = _in_world(first, slice(0)).up if up is None else _triple("up", up)
 
     @property
     def later_notes(self) -> list[str]:
@@ -179,6 +182,10 @@ class Stage:
     def close(self) -> None:
         for scene in self._scenes:
             scene.close()
+
+
+def _triple(what: str, value: ArrayLike) -> Vector:
+    return tuple(checks.vector(what, value).tolist())
 
 
 def _named(placements: list[Placement]) -> tuple[Placement, ...]:

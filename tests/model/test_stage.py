@@ -81,6 +81,7 @@ def test_what_cannot_be_mixed_is_refused_by_name(changes, message):
     "make",
     [
         lambda: Stage([]),
+        lambda: Stage(pair()),
         lambda: Stage(["room.ply"]),
         lambda: Stage([Placement(pair(), "a"), Placement(pair(), "a")]),
         lambda: Stage([pair()], seconds=1e9),
