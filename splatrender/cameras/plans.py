@@ -19,7 +19,7 @@ from splatrender.cameras.readers import shot_file
 from splatrender.cameras.readers.camera_file import DEFAULT_FPS, CameraFile
 from splatrender.cameras.tracks import frame_count
 from splatrender.cameras.viewpoint import Viewpoint
-from splatrender.errors import UsageError
+from splatrender.errors import InfoNote, UsageError
 from splatrender.model.drawable import Drawable
 from splatrender.model.shot import Shot
 from splatrender.settings import Colour
@@ -46,6 +46,8 @@ def plan_still(scene: Drawable, viewpoint: Viewpoint, *, time: Time = None) -> P
     if file and viewpoint.view is None and len(file.shots) > 1:
         planner.note(f"{file.title} has {len(file.shots):,} views; this is the first (see `view`)")
     shot = planner.single_shot()
+    if time is None and not file and shot.time:
+        planner.note(InfoNote(f"the clip opens nearly empty, so this is `time` {shot.time!r}"))
     step = planner.clip.end / planner.clip.frames if scene.dynamic else 0.0
     now = shot.time if time is None else time
     later = shot.following or Shot(shot.camera, now + step)
