@@ -2,8 +2,8 @@
 
     python tests/benchmarks/contact_sheet.py FOLDER_OR_SCENE[=UP]... -o sheet.png [--film turntable|tour]
 
-A folder with a labels.tsv (columns `file` and `up`) gives the scenes that it lists. Where the true up is known,
-the error of the chosen one is counted. A film gets a row of frames, and the worst of them is measured:
+A folder with a labels.tsv (columns `file` and `up`) gives the scenes that it lists. Where the true up is
+known, the error of the chosen one is counted. A film gets a row of frames, and the worst of them is measured:
 
     covered   the share of the picture that is opaque
     close     the share that is nearer than a tenth of the film's usual depth, as in a wall or in fog
@@ -40,7 +40,7 @@ def scenes_in(argument):
     name, _, up = argument.partition("=")
     path = Path(name)
     if (path / "labels.tsv").is_file():
-        with open(path / "labels.tsv", encoding="utf-8") as file:
+        with (path / "labels.tsv").open(encoding="utf-8") as file:
             rows = csv.DictReader(file, delimiter="\t")
             return [(path / row["file"], direction(row["up"])) for row in rows if row["up"]]
     if up or not path.is_dir() or any(path.glob("*meta.json")):

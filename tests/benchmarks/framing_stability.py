@@ -1,21 +1,24 @@
 """How far the no-flag camera moves when a scene is changed, and how well a turned scene is levelled again.
 
-    python tests/benchmarks/framing_stability.py FOLDER_OR_SCENE[=UP]... [--turns N]
+    python tests/benchmarks/framing_stability.py FOLDER_OR_SCENE[=UP]... [--turns N | --time]
 
 A move is the eye's, as a share of its distance to the target, and then the turn of the view in degrees.
 With --turns, each scene is given N random rotations instead, and each figure is the error of the up found.
+With --time, the figures are the least milliseconds that a still's plan takes, with 1, 2, 4 and 8 threads.
 """
 
 import argparse
 import math
 from dataclasses import replace
+from functools import partial
+from timeit import repeat
 
 import numpy as np
 from contact_sheet import degrees_between, opened, scenes_in
 
 from splatrender import load
 from splatrender.cameras import Viewpoint, plan_still
-from splatrender.cameras.framing import find_up
+from splatrender.cameras.framing import find_up, threads
 from splatrender.cleaning import Cleaning
 from splatrender.model.transform import Transform
 
@@ -41,6 +44,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("scenes", nargs="+")
     parser.add_argument("--turns", type=int, default=0)
+    parser.add_argument("--time", action="store_true")
     parser.add_argument("--lod", type=int, default=0, help="for streamed scenes")
     options = parser.parse_args()
 
@@ -53,7 +57,9 @@ def main():
             turned = replace(scene.transformed(turn), sources=(), up=None, usual_ups=scene.usual_ups)
             errors.append(degrees_between(find_up(turned).vector, turn.matrix @ up))
             print(f"{errors[-1]:5.0f}", end="")
-        if not options.turns:
+        for threads.THREADS in (1, 2, 4, 8) if options.time else ():
+            print(f"{1e3 * min(repeat(partial(camera_of, scene), number=1, repeat=4)):6.0f}", end="")
+        if not (options.turns or options.time):
             first = camera_of(scene)
             for name, camera in changed_cameras(path, scene, options.lod, random):
                 turn = degrees_between(first.world_from_camera[:, 2], camera.world_from_camera[:, 2])

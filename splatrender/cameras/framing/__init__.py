@@ -124,7 +124,7 @@ def frame(subject: Subject, asked: Viewpoint, guide: CameraFile | None, turn: Tu
         return Framing(camera, placed, choice, sweep)
     time = 0.0 if turn or by_hand else subject.moment()
     flags = placed.as_flags() + (f" --sweep {sweep:g}" if turn and sweep != 360 else "")
-    notes = [f"camera: {flags}" + (f" --time {time!r}" if time else ""), *found.notes()]
+    notes = [f"camera: {flags}", *found.notes()]
     if guide:
         notes.append(f"the camera is chosen from those in {guide.sources[0]}")
     return Framing(camera, placed, choice, sweep, tuple(map(InfoNote, notes)), time)

@@ -8,11 +8,10 @@ from itertools import product
 
 import numpy as np
 
-from splatrender.cameras.framing.selection import Selection
+from splatrender.cameras.framing.selection import GOLDEN_RATIO, Selection
 from splatrender.model.pose import rotated
 
 REACH = 2.5  # how many standard deviations of a splat count as its size
-GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 HAZE = 0.15  # splats under this fraction of the scene's usual full opacity do not count
 
 

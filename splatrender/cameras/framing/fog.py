@@ -6,7 +6,7 @@ from splatrender.cameras.framing.selection import Selection
 from splatrender.model.pose import rotated
 
 LEAST_ANGLE = 0.06  # radians; a splat that looks smaller is a detail, not fog
-MOST_SPLATS = 200
+MOST_SPLATS = 150
 
 
 class Fog:
@@ -25,10 +25,11 @@ class Fog:
         x, y, z = self._centres - eye[:, None]
         squares = x * x + y * y + z * z + 1e-12
         rows = np.flatnonzero(squares < np.minimum(self._reach, depths.max() ** 2))
+        ahead = sum(offsets[rows] * part for offsets, part in zip((x, y, z), axes[:, 2], strict=True))
+        ranks = self._reach[rows] * self._opacities[rows] / squares[rows] * (ahead > 1e-4)
+        least = np.partition(ranks, -MOST_SPLATS)[-MOST_SPLATS] if len(ranks) > MOST_SPLATS else 0
+        rows = rows[ranks > least]
         local = (self._centres[:, rows].T - eye) @ axes
-        ranks = np.where(local[:, 2] > 1e-4, self._reach[rows] * self._opacities[rows] / squares[rows], 0)
-        kept = np.argsort(-ranks, kind="stable")[: min(MOST_SPLATS, np.count_nonzero(ranks))]
-        rows, local = rows[kept], local[kept]
         splats = self._splats[rows]
         scales, rotations = splats.scales(), splats.of(splats.scene.rotations)
         arms = np.stack([rotated(scales * axis, rotations) for axis in np.eye(3)]) @ (self._linear @ axes)

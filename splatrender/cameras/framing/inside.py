@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from splatrender.cameras.framing.choice import Choice, heading
 from splatrender.cameras.framing.proxy import BANDS, SECTORS, THICKEST
 from splatrender.cameras.framing.survey import Survey, Z
+from splatrender.cameras.framing.threads import mapped
 from splatrender.model.camera import Camera
 from splatrender.model.pose import axes_along, turn, unit
 
@@ -169,7 +170,7 @@ class Inside:
 
     def __init__(self, survey: Survey, eyes: np.ndarray, slopes: np.ndarray = SLOPES) -> None:
         self.survey, self._slopes = survey, slopes
-        panoramas = [Panorama(survey, eye) for eye in eyes]
+        panoramas = mapped(partial(Panorama, survey), eyes)
         # What counts as sharp follows the scene, so that a coarser level of detail changes nothing.
         coverage, angles = np.array([each.finest_angle() for each in panoramas]).T
         self._sharp_angle = 1.8 * math.exp(np.quantile(angles[coverage >= 0.7 * coverage.max()], 0.2))
@@ -199,10 +200,11 @@ class Inside:
 
     def improve(self, views: Iterable[View], step: float) -> None:
         """Try a step along each axis from each view."""
+        eyes: list[np.ndarray] = []
         for view in views:
             axes = axes_along(view.forward * (1, 1, 0), Z).T * np.array([[1], [0.5], [1]])
-            for eye in view.eye + step * view.depth * np.vstack([axes, -axes]):
-                self.views.append(self._best_from(Panorama(self.survey, eye)))
+            eyes += list(view.eye + step * view.depth * np.vstack([axes, -axes]))
+        self.views += map(self._best_from, mapped(partial(Panorama, self.survey), eyes))
 
     def best(self, count: int, apart: float = 0.3) -> list[View]:
         """The best views whose places are `apart` times their depth from each other."""
@@ -220,7 +222,29 @@ class Inside:
     def search(self) -> View:
         for count, step in ROUNDS:
             self.improve(self.best(count), step)
-        return self.best(1)[0]
+        best = self.best(1)[0]
+        middle = self._amid_equals(best)
+        return middle if middle.score > 0.75 * best.score and middle.nearly_as_good_as(best) else best
+
+    def _amid_equals(self, best: View) -> View:
+        """The mean of the good views of the same things. Which of them wins is chance, but this is stable."""
+        scores = np.array([view.score / best.score for view in self.views])
+        eyes, targets = (
+            np.array(each) for each in zip(*((v.eye, v.target) for v in self.views), strict=True)
+        )
+        forwards = np.array([view.forward for view in self.views])
+        crowds = np.exp(-(((eyes[:, None] - eyes) / (0.2 * best.depth)) ** 2).sum(axis=2)).sum(axis=1)
+        eye, target, forward = best.eye, best.target, best.forward
+        for _ in range(3):
+            alike = (np.linalg.norm(targets - target, axis=1) < 0.7 * best.depth) & (forwards @ forward > 0.3)
+            weights = scores**6 / crowds * alike + 1e-30
+            # Rounded, since the scores differ between machines in their last digits.
+            eye, target = (
+                np.round(weights @ each / weights.sum() / best.depth * 32) / 32 * best.depth
+                for each in (eyes, targets)
+            )
+            forward = unit(target - eye)
+        return self.look(eye, forward).fogged()
 
     def choice(self, view: View, turning: bool) -> Choice:
         spot = view.eye + 0.05 * view.depth * view.forward

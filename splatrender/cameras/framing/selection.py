@@ -1,21 +1,23 @@
-"""Choose splats by their content, so that row order, scale, offset and light cleaning change no choice."""
+"""Samples of a scene's splats. One taken by content is the same after a shuffle, a move or light cleaning."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from splatrender.cameras.framing.threads import mapped
 from splatrender.model.scene import Scene
 
 MOST_ROWS = 1 << 24  # a larger scene is thinned by row first, which bounds the time
-CHUNK = 1 << 15  # rows hashed at once, to stay in the cache
+CHUNK = 1 << 16  # rows hashed at once, to stay in the cache
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 MIXER = np.uint64(0xBF58476D1CE4E5B9)
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Some splats of a scene at one moment, in random order: the first few are a fair sample too."""
+    """Some splats of a scene at one moment."""
 
     scene: Scene
     rows: np.ndarray
@@ -52,39 +54,52 @@ class Selection:
         return scales
 
 
-def select(scene: Scene, count: int) -> Selection:
-    """About `count` splats: those whose rotation and opacity have the lowest hashes."""
+def by_row(scene: Scene, count: int) -> Selection:
+    """One splat from each stretch of rows, in the file's order. It is quick, but depends on that order."""
+    steps = np.arange(min(count, len(scene)))
+    # The golden ratio gives each a place in its stretch that no tiling of the scene can fall in step with.
+    rows = (steps + steps * GOLDEN_RATIO % 1) * (len(scene) / count) if count < len(scene) else steps
+    return Selection(scene, rows.astype(np.intp), _mixed(steps.astype(np.uint64)))
+
+
+def by_content(scene: Scene, count: int) -> Selection:
+    """About `count` splats in random order: those whose rotation and opacity have the lowest hashes."""
     step = math.ceil(len(scene) / MOST_ROWS) or 1
     rotations, opacities = scene.rotations[::step], scene.opacities[::step]
     count = min(count, len(opacities))
     limit = np.uint64(count * (2**64 - 1) // max(len(opacities), 1))
-    found = [(np.zeros(0, np.intp), np.zeros(0, np.uint64))]
-    for start in range(0, len(opacities), CHUNK):
+
+    def lowest(start: int) -> tuple[np.ndarray, np.ndarray]:
         hashes = _hashed(rotations[start : start + CHUNK], opacities[start : start + CHUNK])
         low = np.flatnonzero(hashes <= limit)
-        found.append(((start + low) * step, hashes[low]))
-    rows, hashes = map(np.concatenate, zip(*found, strict=True))
-    order = np.argsort(hashes)
-    rows, hashes = rows[order], hashes[order]
-    if len(rows) < 0.9 * count or np.count_nonzero(hashes[1:] == hashes[:-1]) > 0.1 * count:
-        # Generated scenes repeat these values, so their rows are hashed instead.
-        seeds = _mixed(np.arange(count, dtype=np.uint64))
-        order = np.argsort(seeds)
-        rows = ((order + uniform(seeds[order], 0)) * (len(scene) / count)).astype(np.intp)
-        return Selection(scene, rows, seeds[order])
-    # Quick sorts differ between processors in how they order equal keys.
-    ties = np.flatnonzero(np.r_[hashes[1:] == hashes[:-1], False] | np.r_[False, hashes[1:] == hashes[:-1]])
-    rows[ties] = rows[ties][np.lexsort((rows[ties], hashes[ties]))] if len(rows) else rows
-    return Selection(scene, rows, hashes)
+        return (start + low) * step, hashes[low]
+
+    rows, hashes = map(
+        np.concatenate, zip(*mapped(lowest, range(0, len(opacities) or 1, CHUNK)), strict=True)
+    )
+    splats = _shuffled(Selection(scene, rows, hashes))
+    repeats = np.count_nonzero(splats.seeds[32:] == splats.seeds[:-32])
+    if len(rows) < 0.9 * count or repeats > 0.02 * count:  # generated scenes give many splats the same values
+        return _shuffled(by_row(scene, count))
+    return splats
+
+
+def _shuffled(splats: Selection) -> Selection:
+    """In the order of their seeds. Keys end with an index, as processors order equal keys differently."""
+    spare = np.uint64((1 << 24) - 1)
+    keys = splats.seeds & ~spare | np.arange(len(splats.rows), dtype=np.uint64)
+    return splats[(np.sort(keys) & spare).astype(np.intp)]
 
 
 def largest(splats: Selection, count: int) -> Selection:
     """About `count` of the scene's largest splats. The fair sample `splats` tells how large those are."""
     scene = splats.scene
-    share = min(count / max(len(scene), 1), 0.5)
+    share = min(count / min(max(len(scene), 1), MOST_ROWS), 0.5)
     least = np.float32(np.quantile(np.r_[0, splats[:20_000].scales().max(axis=1)], 1 - share))
-    rows = np.flatnonzero(scene.scales[:MOST_ROWS] > least) // 3
-    rows = rows[np.diff(rows, prepend=-1) > 0]
+    scales = scene.scales[:: (step := math.ceil(len(scene) / MOST_ROWS) or 1)]
+    chunks = range(0, len(scales) or 1, CHUNK)
+    rows = np.concatenate([at + np.flatnonzero(scales[at : at + CHUNK] > least) // 3 for at in chunks])
+    rows = step * rows[np.diff(rows, prepend=-1) > 0]
     return Selection(scene, rows, np.zeros(len(rows), np.uint64), splats.time, splats.slack)
 
 

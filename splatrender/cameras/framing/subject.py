@@ -1,6 +1,7 @@
 """What there is to look at in a scene."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,9 +9,10 @@ import numpy as np
 
 from splatrender.cameras.framing.cloud import Cloud, cloud_of, joined
 from splatrender.cameras.framing.proxy import Proxy, drawn_from
-from splatrender.cameras.framing.selection import Selection, largest, select
+from splatrender.cameras.framing.selection import Selection, by_content, by_row, largest
 from splatrender.model.camera import DEFAULT_NEAR, Camera
 from splatrender.model.drawable import Drawable
+from splatrender.model.scene import Scene
 
 POOL_SIZE = 200_000  # splats from which the proxy is drawn
 CLOUD_SIZE = 8192
@@ -29,36 +31,44 @@ class Subject:
     def __init__(self, drawable: Drawable) -> None:
         self.drawable, self._scenes = drawable, drawable.samples()
         first = self._scenes[0]
-        self.spacetime = first.dynamic and not first.clamp_colours  # whether STG trained it
+        self.spacetime = not first.clamp_colours  # whether STG trained it
         self.up, self.usual_ups = drawable.up, first.usual_ups
         self.camera = first.camera  # the view that the file itself states
 
-    @cached_property
-    def _moments(self) -> list[Selection]:
-        """The splats at a few times from first to last."""
+    def _over_time(self, select: Callable[[Scene, int], Selection], count: int) -> list[Selection]:
+        """Some splats at each of a few times from first to last: `count` in all, or a quarter of it each."""
+        each = max(MOMENTS // len(self._scenes), 2)
+        times = [range(each if scene.dynamic else 1) for scene in self._scenes]
         moments = []
-        count = max(MOMENTS // len(self._scenes), 2)
-        for scene in self._scenes:
-            step = (scene.clip.end if scene.clip else 1.0) / (count - 1)
-            times = range(count if scene.dynamic else 1)
-            splats = select(scene, POOL_SIZE // len(self._scenes) // len(times))
-            moments += [replace(splats, time=i * step, slack=step / 2) for i in times]
+        for scene, steps in zip(self._scenes, times, strict=True):
+            step = (scene.clip.end if scene.clip else 1.0) / (each - 1)
+            splats = select(scene, count // min(sum(map(len, times)), 4))
+            moments += [replace(splats, time=i * step, slack=step / 2) for i in steps]
         return moments
 
     @cached_property
+    def _moments(self) -> list[Selection]:
+        return self._over_time(by_content, POOL_SIZE)
+
+    @cached_property
     def _clouds(self) -> list[Cloud]:
-        size = CLOUD_SIZE // min(len(self._moments), 4)
-        clouds = [cloud for moment in self._moments if (cloud := cloud_of(moment[:size]))]
-        fullest = max((cloud.weights.sum() for cloud in clouds), default=0) if self.drawable.dynamic else 0
-        return [cloud for cloud in clouds if cloud.weights.sum() >= 0.01 * fullest] or [NOTHING]
+        return _clouds_of([moment[: CLOUD_SIZE // min(len(self._moments), 4)] for moment in self._moments])
 
     @cached_property
     def cloud(self) -> Cloud:
         return joined(self._clouds)
 
     @cached_property
+    def rough(self) -> Cloud:
+        """A cloud that costs no pass over the scene, for cameras that are given.
+
+        Their near plane and focus come from it, and a sequence resumes only if those stay the same.
+        """
+        return joined(_clouds_of(self._over_time(by_row, CLOUD_SIZE)))
+
+    @cached_property
     def _few(self) -> Cloud:
-        return self.cloud.thinned(512)
+        return self.rough.thinned(512)
 
     @property
     def sparse(self) -> bool:
@@ -111,7 +121,7 @@ class Subject:
 
     def _bulk_at(self, time: float) -> float:
         shown = [each for each in self.drawable.instances(time) if each.opacity]
-        clouds = [cloud_of(replace(select(each.scene, 2048), time=each.time)) for each in shown]
+        clouds = [cloud_of(replace(by_row(each.scene, 2048), time=each.time)) for each in shown]
         if any(each.transform for each in shown):  # a stage's scenes are not in the units of its samples
             return math.inf if any(clouds) else 0.0
         return sum(_bulk(cloud) for cloud in clouds if cloud)
@@ -119,7 +129,7 @@ class Subject:
     @cached_property
     def near(self) -> float:
         """A near plane that does not cut even a tiny subject."""
-        return min(DEFAULT_NEAR, 10.0 ** math.floor(math.log10(self.cloud.spread / 5)))
+        return min(DEFAULT_NEAR, 10.0 ** math.floor(math.log10(self.rough.spread / 5)))
 
     def distance_from(self, camera: Camera) -> float:
         """The typical depth of what is in the middle of a view. It changes smoothly as the camera moves."""
@@ -128,7 +138,7 @@ class Subject:
         cosines_squared = depths**2 / (np.einsum("ij,ij->i", offsets, offsets) + self.near**2)
         weights = self._few.weights * cosines_squared**16
         total = weights.sum()
-        return math.exp(weights @ np.log(depths) / total) if total > 1e-12 else self.cloud.spread
+        return math.exp(weights @ np.log(depths) / total) if total > 1e-12 else self.rough.spread
 
     def share_in_view(self, camera: Camera) -> float:
         """How much of the scene lies within a camera's picture and past its near plane, from 0 to 1."""
@@ -143,6 +153,13 @@ class Subject:
         pixels = across * camera.focal + camera.principal
         inside = ((pixels >= 0) & (pixels <= camera.size)) | (camera.projection == "equirectangular")
         return self._few.share((inside & (depths > camera.near)).all(axis=1))
+
+
+def _clouds_of(moments: list[Selection]) -> list[Cloud]:
+    """One for each moment at which something shows, and always at least one."""
+    clouds = [cloud for moment in moments if (cloud := cloud_of(moment))]
+    fullest = max((cloud.weights.sum() for cloud in clouds), default=0)
+    return [cloud for cloud in clouds if cloud.weights.sum() >= 0.01 * fullest] or [NOTHING]
 
 
 def _bulk(cloud: Cloud) -> float:

@@ -53,9 +53,9 @@ def lacks_dataparser(file: CameraFile, subject: Subject) -> bool:
 
 def looks_at(file: CameraFile, subject: Subject) -> bool:
     """Whether most of the cameras have some of the scene in view, and as more than a speck."""
-    cloud, verdicts = subject.cloud.thinned(512), []
+    cloud, verdicts = subject.rough.thinned(512), []
     for camera in cameras_of(file, 16):
-        size = subject.cloud.spread / (math.dist(subject.cloud.middle, camera.position) or 1e-30)
+        size = subject.rough.spread / (math.dist(subject.rough.middle, camera.position) or 1e-30)
         verdicts.append(_share_in_view(cloud, camera) > 0.02 and size > 0.02 * min(_slopes(camera)))
     return 2 * sum(verdicts) >= len(verdicts)
 

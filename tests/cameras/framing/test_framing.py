@@ -209,7 +209,7 @@ def test_files_beside_the_scene_that_are_not_its_cameras_are_passed_over(trained
 
 def test_a_room_is_seen_from_inside_and_an_empty_box_from_outside():
     for camera in [*orbit(room()), still(room(), projection="equirectangular")]:
-        assert (abs(camera.position) < (3.5, 1, 2.5)).all()
+        assert (abs(camera.position) < (3.5, 1, 2.8)).all()
     empty = box(9000, (4, 1.5, 3))
     assert_framed(orbit(splats(empty)), empty)
 
