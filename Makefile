@@ -9,10 +9,11 @@ demo: adapter
 	$(BIN)/splatrender render demo -o out/demo.png
 	$(BIN)/splatrender turntable demo -o out/demo.mp4
 
+# The page's test needs Chromium, and the shaders' needs Tint. Only in CI is it an error to go without them.
 test: .venv/dev-installed adapter
 	@command -v ffprobe >/dev/null || .ci/install-packages ffmpeg  # the tests decode our videos with it
-	@command -v $${CHROMIUM:-chromium} >/dev/null || .ci/install-packages chromium  # they work the page of `view` with it
-	@.ci/install-tint
+	@command -v $${CHROMIUM:-chromium} >/dev/null || .ci/install-packages chromium || [ -z "$$CI" ]
+	@.ci/install-tint || [ -z "$$CI" ]
 	$(BIN)/python -m pytest
 
 lint: .venv/dev-installed
@@ -20,7 +21,7 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The Windows build under Wine; see docs/platforms.md. Wine's Direct3D compiles but cannot draw, so tests use Vulkan.
+# The Windows build under Wine, whose Direct3D can compile but not draw. See docs/platforms.md.
 check-windows: .venv/installed
 	.ci/wine-python tests/platforms/compile_with_fxc.py
 	WINEDLLOVERRIDES=d3d12=d .ci/wine-python -m pytest -p no:cacheprovider tests/cli

@@ -1,28 +1,23 @@
-"""Set a few keys in `splatrender view`, and save a picture of the page."""
+"""Open a shot around the bundled scene in `splatrender view`, and save a picture of the page."""
 
+import json
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 DOCS = Path(__file__).resolve().parent
-sys.path.append(str(DOCS.parent / "tests" / "viewer"))
+EYES = {0: (-1.7, 0, -1.2), 2: (1.6, 0.3, -1.3), 4.5: (3, -1.1, 1), 7: (-2.8, -1.5, 1.2)}  # by second
+KEYS = [{"at": at, "eye": eye, "target": (0, -0.3, 0)} for at, eye in EYES.items()]
 
 if __name__ == "__main__":
+    sys.path.append(str(DOCS.parent / "tests" / "viewer"))
     from browsing import browsing, serving
 
-    with (
-        TemporaryDirectory() as folder,
-        serving("demo", "--shot", "shot.json", cwd=folder) as address,
-        browsing(address) as page,
-    ):
-        page.tab.mouse.move(*page.point("#picture"))
-        page.tab.mouse.wheel(0, -200)
-        page.drag("#picture", 205, -35)
-        for rise in (45, 20, -60):
-            page.press("k")
-            page.drag("#picture", 155, rise)
-        page.press("k", "Control+s", "h")
-        page.tab.mouse.wheel(0, 30)
-        page.settle()
-        page.tab.wait_for_selector("#message", state="hidden")
-        page.tab.screenshot(path=DOCS / "pictures" / "view.jpg", quality=88)
+    with TemporaryDirectory() as folder:
+        shot = {"splatrender": "shot", "version": 1, "seconds": 10, "loop": True, "keys": KEYS}
+        Path(folder, "shot.json").write_text(json.dumps(shot))
+        with serving("demo", "--shot", "shot.json", cwd=folder) as address, browsing(address) as page:
+            page.tab.click("#keys > :nth-child(3)")
+            page.press("h")
+            page.settle()
+            page.tab.screenshot(path=DOCS / "pictures" / "view.jpg", quality=88)

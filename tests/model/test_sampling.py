@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from filming import pixels, ring
 
+from splatrender import Camera, Renderer, Scene
 from splatrender.errors import UsageError
 from splatrender.model.checksum import checksum
 from splatrender.model.sampling import ORDER_CONE, count, from_flags, samples
@@ -135,3 +136,23 @@ def test_a_smooth_order_varies_nothing_but_the_order():
 def test_good_and_best_smooth_the_order_of_a_moving_camera(shots, flags, smooth, total):
     sampling = from_flags(shots, **flags)
     assert (sampling.smooth_order, count(sampling)) == (smooth, total)
+
+
+@pytest.mark.parametrize("roll", [0, 40, 90])
+def test_a_smooth_order_turns_a_pop_into_a_fade(roll):
+    """Two discs cross, and swap places in the order as the camera turns by a tenth of a degree."""
+    turns = [[1, 0, 0.27, 0], [1, 0, -0.27, 0]]
+    discs = Scene(
+        [[-0.05, 0, 0], [0.05, 0, 0]], [[1, 1, 0.01]] * 2, turns, [0.95] * 2, [[1, 0, 0], [0, 0, 1]]
+    )
+    up = np.sin(np.radians(roll)), -np.cos(np.radians(roll)), 0
+    cameras = [Camera.look_at((x, 0, -4), (0, 0, 0), up=up, size=(8, 8)) for x in np.arange(-3.5, 4) * 0.007]
+
+    def largest_jump(sampling):
+        with Renderer(discs, sampling=sampling) as renderer:
+            return abs(
+                np.diff([frame.rgb.astype(int) for frame in renderer.render_many(cameras)], axis=0)
+            ).max()
+
+    assert largest_jump(Sampling()) > 200
+    assert largest_jump(Sampling(smooth_order=True)) < 30

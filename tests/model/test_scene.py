@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from splat_arrays import CAMERA, cloud, pair
 
-from splatrender import Camera, Frame, Renderer, Scene, Shot, Transform
+from splatrender import Camera, Frame, Renderer, Scene, Shot, Transform, load
+from splatrender.cameras import Viewpoint, plan_still
 from splatrender.errors import UsageError
 from splatrender.model.pose import matrix_from_quaternion
 from splatrender.model.scene import Motion
@@ -149,3 +150,9 @@ def test_the_fingerprint_follows_the_pixels_only():
 def test_alpha_over_a_background_has_the_type_of_the_pixels(kind, half):
     alpha = Frame(np.zeros((1, 1, 3), kind), coverage=np.float32([[0.5]])).alpha
     assert (alpha.dtype, alpha.item()) == (kind, half)
+
+
+def test_a_real_scene_with_harmonics_moved_with_its_camera_looks_the_same(shared):
+    scene = load(shared / "data" / "static" / "skull_sh3.sog")
+    camera = plan_still(scene, Viewpoint(size=(160, 90))).shots[0].camera
+    assert decibels(picture(scene.transformed(MOVE), camera.transformed(MOVE)), picture(scene, camera)) > 55

@@ -4,10 +4,10 @@ const DRAFT_MS = 45; // the time that a draft should take, to draw and to send
 const REST_MS = 150;
 const LONGEST_REST_MS = 1200;
 const LONGEST_UNASKED_MS = 2000; // a slower final picture would hold up the next move, so it waits to be asked for
-const HEIGHTS = [90, 135, 180, 270, 360, 540, 720, 1080, 1440, 2160];
+const HEIGHTS = [135, 180, 270, 360, 540, 720, 1080, 1440, 2160];
 
 export class Display {
-  #level = 3; // in HEIGHTS
+  #level = 2; // in HEIGHTS
   #version = 0; // counts the changes of subject
   #requested = 0;
   #inFlight = 0;
