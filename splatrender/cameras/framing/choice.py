@@ -47,3 +47,8 @@ def heading(azimuth: float | np.ndarray, elevation: float | np.ndarray) -> np.nd
     level = np.cos(elevation)
     parts = np.broadcast_arrays(level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation))
     return np.stack(parts, axis=-1)
+
+
+def sector_counts(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """How many of these points lie in each eighth of the compass."""
+    return np.bincount((np.arctan2(y, x) / math.tau * 8 + 4).astype(int) % 8, minlength=8)

@@ -24,9 +24,9 @@ class Fog:
         """How much it hides along rays with these (N, 2) `slopes`, each as far as its depth."""
         x, y, z = self._centres - eye[:, None]
         squares = x * x + y * y + z * z + 1e-12
-        rows = np.flatnonzero(squares < np.minimum(self._reach, depths.max() ** 2))
-        ahead = sum(offsets[rows] * part for offsets, part in zip((x, y, z), axes[:, 2], strict=True))
-        ranks = self._reach[rows] * self._opacities[rows] / squares[rows] * (ahead > 1e-4)
+        ahead = x * axes[0, 2] + y * axes[1, 2] + z * axes[2, 2]
+        rows = np.flatnonzero((squares < self._reach) & (ahead > 1e-4) & (ahead < depths.max()))
+        ranks = self._reach[rows] * self._opacities[rows] / squares[rows]
         least = np.partition(ranks, -MOST_SPLATS)[-MOST_SPLATS] if len(ranks) > MOST_SPLATS else 0
         rows = rows[ranks > least]
         local = (self._centres[:, rows].T - eye) @ axes
@@ -41,7 +41,5 @@ class Fog:
         uu, uv, vv = (u * u).sum(axis=0) + 1e-6, (u * v).sum(axis=0), (v * v).sum(axis=0) + 1e-6
         du, dv = (slopes[:, None] - centres).transpose(2, 0, 1)
         power = (vv * du * du - 2 * uv * du * dv + uu * dv * dv) / np.maximum(uu * vv - uv * uv, 1e-12)
-        alphas = (
-            self._opacities[rows] * np.exp(-power.clip(0, 60) / 2) * (squares[rows] < depths[:, None] ** 2)
-        )
+        alphas = self._opacities[rows] * np.exp(-power.clip(0, 60) / 2) * (ahead[rows] < depths[:, None])
         return 1 - (1 - alphas).prod(axis=1)

@@ -155,7 +155,8 @@ class View:
         if self.fog is None:
             axes = axes_along(self.forward, Z)
             rays = np.c_[GRID, np.ones(len(GRID))] @ axes.T
-            depths = self.seen.depths_along(rays / np.linalg.norm(rays, axis=1, keepdims=True), self.depth)
+            lengths = np.linalg.norm(rays, axis=1)
+            depths = self.seen.depths_along(rays / lengths[:, None], self.depth) / lengths
             self.fog = float(
                 self._survey.fog.opacity(
                     self.eye, axes, GRID, 0.6 * np.minimum(depths, 2 * self.depth)
@@ -256,7 +257,7 @@ class Inside:
         """A pivot and a sweep: round the scene's middle, or about what is seen, or nearly on the spot."""
         middle = np.array([0, 0, max(view.eye[2] + math.hypot(*view.eye[:2]) * view.forward[2], 0)])
         centred = math.dist(middle, view.target) < 0.5 * view.depth
-        if centred and self._reach(view, middle, ORBIT_STEPS) == 180:
+        if centred and self.reach(view, middle, ORBIT_STEPS) == 180:
             return middle, 360.0
         if not view.seen.enclosed:  # a capture of one side soon looks wrong, in ways that do not show here
             return view.target, min(self.sway(view, view.target), ONE_SIDED_SWAY)
@@ -270,9 +271,9 @@ class Inside:
         return best
 
     def sway(self, view: View, pivot: np.ndarray) -> float:
-        return max(2.0 * self._reach(view, pivot, SWAY_STEPS), SMALLEST_SWAY)
+        return max(2.0 * self.reach(view, pivot, SWAY_STEPS), SMALLEST_SWAY)
 
-    def _reach(self, start: View, pivot: np.ndarray, steps: Iterable[int]) -> int:
+    def reach(self, start: View, pivot: np.ndarray, steps: Iterable[int]) -> int:
         """How many degrees the camera can go about `pivot`, both ways, with every frame good."""
         latest, reached = {1: start, -1: start}, 0
         for degrees in steps:

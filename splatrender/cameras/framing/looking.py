@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from splatrender.cameras.framing.centrepiece import around_centrepiece
 from splatrender.cameras.framing.choice import Choice, front, raised
-from splatrender.cameras.framing.inside import RAYS, Inside, View, starts
+from splatrender.cameras.framing.inside import RAYS, Inside, Panorama, View, starts
 from splatrender.cameras.framing.outside import ELEVATIONS, Outside
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.survey import Survey
@@ -22,19 +23,20 @@ def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
         return Choice(eye, body.middle, whole=body)
     survey = Survey(subject, up)
     outside = Outside(survey)
-    if place := way_in(survey, outside):
-        inside, view = place
-        return inside.choice(view, turning)
-    return outside.relief() or outside.whole()
+    relief = outside.relief()
+    # A room that lacks a wall or two is a sheet too, but one that wraps around its middle.
+    indoors = outside.hidden_share() > HIDDEN or (relief and Panorama(survey, np.zeros(3)).enclosed)
+    uncropped = indoors or outside.coarseness() * (1 + 3 * outside.raggedness()) > COARSE
+    if (uncropped or outside.surroundings.any()) and (centrepiece := around_centrepiece(survey, turning)):
+        return centrepiece
+    if uncropped:
+        inside = Inside(survey, starts(survey.points))
+        view = inside.search()
+        if indoors or view.seen.enclosed or _has_backdrop(view):
+            return inside.choice(view, turning)
+    return relief or outside.whole()
 
 
-def way_in(survey: Survey, outside: Outside) -> tuple[Inside, View, starts] | None:
-    """The best view from within, unless the scene is an object, which looks better from outside."""
-    hides = outside.hidden_share() > HIDDEN
-    if not hides and outside.coarseness() * (1 + 3 * outside.raggedness()) < COARSE:
-        return None
-    inside = Inside(survey, starts(survey.points))
-    view = inside.search()
+def _has_backdrop(view: View) -> bool:
     upper = (RAYS @ view.forward > math.cos(math.radians(40))) & (RAYS[:, 2] > view.forward[2])
-    backdrop = view.seen.coverage[upper].mean() > BACKDROP
-    return (inside, view) if hides or backdrop or view.seen.enclosed else None
+    return bool(view.seen.coverage[upper].mean() > BACKDROP)

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from splatrender.cameras.framing.choice import Choice, heading
-from splatrender.cameras.framing.cloud import Cloud
+from splatrender.cameras.framing.choice import Choice, heading, sector_counts
 from splatrender.cameras.framing.proxy import Picture, Proxy
 from splatrender.cameras.framing.survey import Survey, Z
 from splatrender.model.camera import Camera
@@ -154,18 +153,19 @@ class Outside:
         # From above, a tall thing is foreshortened and hides its own face.
         tallness = np.ptp(np.quantile(self._survey.points[:, 2], [0.005, 0.995])) / (2 * self._survey.radius)
         best = max(heights, key=lambda side: side.log_count - (0.2 + 2 * min(tallness, 0.5)) * side.elevation)
-        body = self._without_surroundings()
+        body = self._survey.subject.body[~self.surroundings]
         eye = body.middle - body.spread * (self._survey.axes @ best.axes[:, 2])
         return Choice(eye, body.middle, self._sweep(), body)
 
-    def _without_surroundings(self) -> Cloud:
-        """The scene, less any ground that thins out far from its middle on all sides."""
+    @cached_property
+    def surroundings(self) -> np.ndarray:
+        """Which of the body's splats are ground that thins out far from the middle, on all sides."""
         body, (x, y, _) = self._survey.subject.body, self._survey.points.T
         reach = np.hypot(x, y)
-        far = reach > 1.2 * body.quantile(reach, 0.8) + 1e-9
-        sectors = np.bincount((np.arctan2(y, x)[far] / math.tau * 8 + 4).astype(int) % 8, minlength=8)
-        tail = body.quantile(reach, 0.99) > 1.9 * body.quantile(reach, 0.8)
-        return body[~far] if tail and np.count_nonzero(sectors > far.sum() / 40) >= 6 else body
+        most = body.quantile(reach, 0.8) + 1e-9
+        far = reach > 1.2 * most
+        all_round = np.count_nonzero(sector_counts(x[far], y[far]) > far.sum() / 40) >= 6
+        return far & (all_round and body.quantile(reach, 0.99) > 1.9 * most)
 
     def _sweep(self) -> float:
         """All the way round, unless some side is far coarser than the front."""
