@@ -102,8 +102,7 @@ class Outside:
 
     def coarseness(self) -> float:
         """The size of the splats that its upper half shows, as a multiple of its usual size."""
-        sizes, counts = self._proxy.log_sizes[:8192], self._proxy.counts[:8192]
-        usual = np.average(np.maximum(sizes, math.log(self._survey.radius / 500)), weights=counts + 1e-9)
+        usual = self._proxy.mean_log_size(self._proxy.counts, self._survey.radius / 500)
         upper = [side.picture.mean(self._proxy.log_sizes)[: SIDE // 2] for side in self._ring]
         weights = [side.picture.coverage[: SIDE // 2] + 1e-12 for side in self._ring]
         return math.exp(np.average(upper, weights=weights) - usual)

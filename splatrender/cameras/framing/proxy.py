@@ -70,6 +70,10 @@ class Proxy:
         some, gain = self[:count], max(len(self) / count, 1)
         return replace(some, areas=some.areas * gain, counts=some.counts * gain)
 
+    def mean_log_size(self, weights: np.ndarray, smallest: float = 1e-9) -> float:
+        sizes = np.maximum(self.log_sizes, math.log(smallest))
+        return float((sizes * weights).sum(dtype=float) / (weights.sum(dtype=float) + 1e-30))
+
     def along(self, direction: np.ndarray) -> np.ndarray:
         x, y, z = direction.round(9).astype(np.float32)
         return x * self.positions[0] + y * self.positions[1] + z * self.positions[2]

@@ -27,6 +27,7 @@ WEIGHTS = {
     "low floor": 14.0,  # what is seen from both ends is near the bottom
     "crowded floor": 6.5,  # more splats lie at the very bottom than at the very top
     "grain": 2.3,  # long splats run along it
+    "grain in fog": 6.0,  # the same, where large splats hide the other cues
     "storey": 150.0,  # the scene is wide and low, with floors and walls
 }
 
@@ -43,6 +44,9 @@ def cues_for(subject: Subject) -> list[tuple[np.ndarray, dict[str, float]]]:
     points = subject.to_proxy(subject.body.thinned(2048).points)
     radius = subject.radius(0.95)
     proxy = subject.proxy.within(1.3 * radius).thinned(POINTS)
+    foggy = min(
+        max(proxy.mean_log_size(proxy.areas) - proxy.mean_log_size(proxy.counts, radius / 500) - 1.5, 0), 1
+    )
     found = []
     for axis in _likely_axes(surfaces, centres, np.array(subject.usual_ups[0], float)):
         heights = points @ axis
@@ -61,8 +65,10 @@ def cues_for(subject: Subject) -> list[tuple[np.ndarray, dict[str, float]]]:
             "low floor": floors * (bottom + top - 2 * seen_height) / (top - bottom),
             "crowded floor": floors * math.tanh(math.log((at_bottom + 0.01) / (at_top + 0.01))),
         }
+        grain = math.log(max(surfaces.grain(axis), 0.008) + 0.01)
         unsigned = {
-            "grain": math.log(max(surfaces.grain(axis), 0.008) + 0.01),
+            "grain": grain,
+            "grain in fog": grain * foggy,
             "storey": flat * floors * max(surfaces.beside(axis) - 0.08, 0) * _furnished(points, axis),
         }
         for sign in (1, -1):
@@ -81,7 +87,7 @@ def _furnished(points: np.ndarray, axis: np.ndarray) -> float:
 
 def _habits(up: np.ndarray, subject: Subject) -> dict[str, float]:
     cosine = max(float(up @ usual) for usual in subject.usual_ups)
-    plus_y = 0.15 * up[1] * (len(subject.usual_ups) > 1)  # the commoner, where a format has both ends of Y
+    plus_y = 0.3 * up[1] * (len(subject.usual_ups) > 1)  # the commoner, where a format has both ends of Y
     is_z = up[2] > LEVEL
     sideways = abs(up[1]) < 0.1 and not is_z
     return {"usual": cosine > LEVEL, "near usual": cosine + plus_y, "z": is_z, "sideways": sideways}
