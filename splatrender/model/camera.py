@@ -9,18 +9,8 @@ from numpy.typing import ArrayLike
 
 from splatrender import limits
 from splatrender.errors import UsageError
-from splatrender.model.checks import (
-    LARGEST,
-    affine,
-    array,
-    check_axes,
-    check_distance,
-    finite,
-    listed,
-    numbers,
-    positive,
-    vector,
-)
+from splatrender.model import checks
+from splatrender.model.checks import LARGEST, finite, listed, numbers, positive, vector
 from splatrender.model.pose import axes_along, determinant
 from splatrender.model.transform import Transform
 from splatrender.settings import Projection
@@ -65,13 +55,13 @@ class Camera:
             radial=_floats("the radial distortion", self.radial),
             tangential=_floats("the tangential distortion", self.tangential, 2),
         )
-        check_axes("the rotation", self.world_from_camera)
+        checks.check_axes("the rotation", self.world_from_camera)
         if not positive(*self.focal):
             raise UsageError(f"the focal length must be a number above 0, not {listed(self.focal)}")
         if len(self.radial) > (4 if self.projection == "fisheye" else 6):
             raise UsageError("a lens has at most six radial distortion terms, and a fisheye four")
-        check_distance("the near plane", self.near or 0)
-        check_distance("the focus", self.focus)
+        checks.check_distance("the near plane", self.near or 0)
+        checks.check_distance("the focus", self.focus)
         check_aperture("the aperture", self.aperture or 0)
 
     @classmethod
@@ -90,7 +80,7 @@ class Camera:
         """
         if convention not in CONVENTIONS:
             raise UsageError(f"unknown convention {convention!r}; use one of {', '.join(CONVENTIONS)}")
-        axes, position = affine("the pose", pose)
+        axes, position = checks.affine("the pose", pose)
         if determinant(axes) < 0:
             raise UsageError("the pose is a mirror image; its axes must be right-handed")
         (fx, skew, cx), (zero, fy, cy), last = numbers("K", K, (3, 3)).tolist()
@@ -196,7 +186,7 @@ def focal_lengths(
 
 def check_size(size: Size) -> Size:
     """The size as two Python integers."""
-    sides = array("the image size", size).ravel().tolist()
+    sides = checks.array("the image size", size).ravel().tolist()
     if len(sides) != 2 or not all(side >= 1 and side % 1 == 0 for side in sides):
         given = "x".join(map(str, sides))
         raise UsageError(f"the image size must be whole pixels, 1x1 or more, not {given}")
@@ -224,7 +214,7 @@ def check_aperture(what: str, diameter: float) -> None:
 
 
 def _floats(what: str, given: Any, count: int | None = None) -> tuple[float, ...]:
-    values = tuple(array(what, given, float).ravel().tolist())
+    values = tuple(checks.array(what, given, float).ravel().tolist())
     if not finite(*values) or count not in (None, len(values)):
         raise UsageError(f"{what} must be {'two ' if count else ''}finite numbers, not {listed(values)}")
     return values
