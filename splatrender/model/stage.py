@@ -227,6 +227,7 @@ def _check_mix(instances: Sequence[Instance]) -> None:
             f"uses the {scene.kernel} kernel",
             f"has {'linear' if scene.linear else 'sRGB'} colours",
             f"has {'no' if scene.features is None else scene.features.shape[1]} features",
+            f"has {'no ' if scene.labels is None else ''}labels",
         ]
 
     first = instances[0]

@@ -65,6 +65,7 @@ def test_poses_replace_the_stages_own_and_blur_toward_the_following_shot():
         ({"kernel": "2dgs"}, "'room' uses the 3dgs kernel and 'vase' uses the 2dgs kernel"),
         ({"linear": True}, "'vase' has linear colours"),
         ({"features": np.ones((2, 5))}, "'vase' has 5 features"),
+        ({"labels": [1, 2]}, "'room' has no labels and 'vase' has labels"),
         (
             {"decoder": Decoder("sandwich", np.ones((6, 12)), np.ones((3, 6))), "colours": np.ones((2, 9))},
             "'vase' gets its colours from a decoder",
