@@ -41,11 +41,16 @@ def _welcome(forward: np.ndarray) -> np.ndarray:
     return np.exp(-2.8 * (forward[..., 2] + 0.12) ** 2)
 
 
-def _window(forward: np.ndarray, slopes: np.ndarray = SLOPES) -> np.ndarray:
-    """The weight of each pixel of a panorama in the picture along `forward`. The middle counts most."""
+def _frame(forward: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """How much of each pixel of a panorama lies in the picture along `forward`."""
     local = RAYS @ axes_along(forward, Z)
     outward = abs(local[:, :2]) / np.maximum(local[:, 2:], 1e-3) / np.maximum(JUDGED * slopes, 0.15)
-    weights = (4 * (1 - outward) + 0.5).clip(0, 1).prod(axis=1) * np.exp(2 * local[:, 2])
+    return (4 * (1 - outward) + 0.5).clip(0, 1).prod(axis=1)
+
+
+def _window(forward: np.ndarray, slopes: np.ndarray = SLOPES) -> np.ndarray:
+    """The weights of a mean over that picture, in which its middle counts most."""
+    weights = _frame(forward, slopes) * np.exp(2 * RAYS @ forward)
     return weights / weights.sum()
 
 
@@ -147,6 +152,10 @@ class View:
     def target(self) -> np.ndarray:
         return self.eye + self.depth * self.forward
 
+    def share_in_frame(self) -> float:
+        """Of all the splats that can be seen from here."""
+        return float(self.seen.counts @ _frame(self.forward, SLOPES) / (self.seen.counts.sum() + 1e-9))
+
     def nearly_as_good_as(self, other: "View") -> bool:
         return self.quality >= STILL_GOOD * other.quality and (self.fog or 0) <= max(MOST_FOG, other.fog or 0)
 
@@ -225,7 +234,22 @@ class Inside:
             self.improve(self.best(count), step)
         best = self.best(1)[0]
         middle = self._amid_equals(best)
-        return middle if middle.score > 0.75 * best.score and middle.nearly_as_good_as(best) else best
+        return self._stepped_back(
+            middle if middle.score > 0.75 * best.score and middle.nearly_as_good_as(best) else best
+        )
+
+    def _stepped_back(self, start: View) -> View:
+        """Further back, for as long as that brings in detail that the picture's edge cuts off."""
+        view = start
+        for share in 0.15, 0.3, 0.5:
+            back = self.look(start.eye - share * start.depth * start.forward, start.forward).fogged()
+            gains = (
+                back.share_in_frame() > view.share_in_frame() + 0.04 and back.coverage > start.coverage - 0.05
+            )
+            if not (gains and back.nearly_as_good_as(start) and view.seen.reaches(back.eye)):
+                break
+            view = back
+        return view
 
     def _amid_equals(self, best: View) -> View:
         """The mean of the good views of the same things. Which of them wins is chance, but this is stable."""

@@ -12,7 +12,7 @@ from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.survey import Survey
 
 HIDDEN = 0.13  # a scene that hides this share of its splats from outside is a place
-COARSE = 5.0  # one that is this coarse and ragged from outside may be a place, or a capture of one side
+COARSE = 6.0  # one that is this coarse and ragged from outside may be a place, or a capture of one side
 BACKDROP = 0.55  # it is, if this much of the upper half of its best view is covered
 
 

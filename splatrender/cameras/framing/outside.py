@@ -72,14 +72,11 @@ class Side:
     def frontness(self) -> float:
         """The log odds that this is the front: detailed, lit, varied, symmetric, and open to the eye."""
         grey, light, contrast = self._light
-        lopsided = math.log(abs(grey - grey[:, ::-1]).sum() / (grey.sum() + 1e-9) + 0.1)
-        return (
-            2.5 * math.log(self.salience.sum() + 1e-9)
-            + 5 * light
-            + 2.5 * contrast
-            - lopsided
-            + 4 * self.picture.overall(self.depths)
-        )
+        columns = self.picture.coverage.sum(axis=0) + 1e-9
+        grey = np.roll(grey, round((SIDE - 1) / 2 - np.average(range(SIDE), weights=columns)), axis=1)
+        symmetry = -math.log(abs(grey - grey[:, ::-1]).sum() / (grey.sum() + 1e-9) + 0.1)
+        detail, depth = math.log(self.salience.sum() + 1e-9), self.picture.overall(self.depths)
+        return 2.5 * detail + 5 * light + 2.5 * contrast + 1.7 * symmetry + 4 * depth
 
     def detail(self) -> float:
         return self.log_count + self._light[2]
