@@ -128,10 +128,11 @@ def test_many_parts_can_start_at_the_same_moment(tmp_path):
         record = Record(pattern, {"scene": "the same"})
         start.wait(10)
         record.claim()
-        return record.difference()
+        return record
 
     with ThreadPoolExecutor(8) as pool:
-        assert not any(pool.map(claim, [tmp_path / f"{run}_%d.png" for run in range(40) for _ in range(8)]))
+        records = list(pool.map(claim, [tmp_path / f"{run}_%d.png" for run in range(40) for _ in range(8)]))
+    assert not any(record.difference() for record in records) and len(listing(tmp_path)) == 40
 
 
 def test_part_of_a_video_or_one_frame_by_name(tmp_path):

@@ -112,8 +112,8 @@ def test_folders_and_unwritable_places():
     assert "is a folder" in refusal("f")
     assert "1.png is a folder" in refusal("f/%d.png", 2)
     assert f"cannot write {Path('file/new/a.png')}" in refusal("file/new/a.png", kind=SplatError)
-    assert "cannot write" in refusal("x" * 300 + ".png", kind=SplatError)
     if os.name == "posix":
+        assert "cannot write" in refusal("x" * 300 + ".png", kind=SplatError)
         os.mkfifo("pipe.png")
         assert "not a plain file" in refusal("pipe.png", kind=SplatError)
 
