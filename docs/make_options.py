@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from splatrender.cli.commands import commands
+from splatrender.cli.command_list import commands
 from splatrender.cli.groups import Option
 
 PAGE = Path(__file__).with_name("options.md")

@@ -46,7 +46,7 @@ def main(arguments: list[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     import click
 
-    from splatrender.cli.commands import commands
+    from splatrender.cli.command_list import commands
     from splatrender.cli.console import complain
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe takes only the local code page

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from splatrender.cli import values
-from splatrender.cli.batch import write_each
 from splatrender.cli.explaining import explain
 from splatrender.cli.groups import Command
+from splatrender.cli.many_scenes import write_each
 from splatrender.cli.options import DRAWING
 from splatrender.cli.options.output import PICTURE, output
 from splatrender.cli.options.scene import SCENES, one_scene

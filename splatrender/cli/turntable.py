@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from splatrender.cli.batch import write_each
 from splatrender.cli.groups import Command, under
+from splatrender.cli.many_scenes import write_each
 from splatrender.cli.options import DRAWING
 from splatrender.cli.options.output import PATH, PICTURE, VIDEO
 from splatrender.cli.options.scene import SCENES

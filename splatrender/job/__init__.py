@@ -18,7 +18,7 @@ from splatrender.model.camera import Camera
 from splatrender.model.drawable import Drawable
 from splatrender.model.frame import Frame
 from splatrender.model.shot import Shot
-from splatrender.output import Output, files, preview
+from splatrender.output import Output, false_colour, files
 from splatrender.output.picture import Picture, is_blank
 from splatrender.output.writer import Writer
 from splatrender.settings import Settings
@@ -165,7 +165,9 @@ def _depth_range(source: FrameSource, shots: Sequence[Shot]) -> tuple[float, flo
         scale = _PROBE_SIDE / max(shot.camera.size)
         width, height = (2 * math.ceil(side * scale / 2) for side in shot.camera.size)  # even, for video
         probes.append(Shot(shot.camera.resized((width, height)), shot.time, poses=shot.poses))
-    return preview.depth_range(frame.depth for frame in source.render_many(probes) if frame.depth is not None)
+    return false_colour.depth_range(
+        frame.depth for frame in source.render_many(probes) if frame.depth is not None
+    )
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from splatrender.model.drawable import Drawable
 from splatrender.model.scene import Scene
 from splatrender.model.shot import Shot
 from splatrender.model.timeline import Timeline
-from splatrender.output import kinds, preview
+from splatrender.output import false_colour, kinds
 from splatrender.output.destination import Destination
 from splatrender.output.record import Record
 from splatrender.settings import Sampling, Settings
@@ -108,7 +108,7 @@ def _layer_in(path: Path) -> str | None:
         pixels = np.array(image.resize((64, 64), Image.Resampling.NEAREST).convert("RGB")).reshape(-1, 3)
     if not len(pixels := pixels[pixels.max(axis=1) > 16]):
         return None
-    return "depth" if preview.looks_like_depth(pixels) else "colour"
+    return "depth" if false_colour.looks_like_depth(pixels) else "colour"
 
 
 def _shot_checksum(shot: Shot, checksum: int) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from splatrender.model.camera import Camera
 from splatrender.model.frame import Frame
-from splatrender.output import preview
+from splatrender.output import false_colour
 from splatrender.output.encoders.bands import converted
 from splatrender.output.target import Layer, Target
 from splatrender.settings import Colour
@@ -48,9 +48,9 @@ class Picture:
                 return values
             convert = lambda rows: _quantised(as_floats(rows), dtype)  # noqa: E731
         elif self.target.is_depth_preview:
-            convert = partial(preview.coloured_depth, *self.depth_range)
+            convert = partial(false_colour.coloured_depth, *self.depth_range)
         elif layer in ("normals", "mattes"):
-            colours = preview.coloured_normals if layer == "normals" else preview.coloured_mattes
+            colours = false_colour.coloured_normals if layer == "normals" else false_colour.coloured_mattes
             convert = lambda rows: _quantised(colours(rows), dtype)  # noqa: E731
         else:
             convert = self._thousandths

@@ -68,7 +68,7 @@ class Writer:
             picture = Picture(
                 frame, destination.target, self._bands, camera, self._depth_range, self.notes.add
             )
-            if not self._written:  # a job that draws nothing disowns no earlier one
+            if not self._written:  # not sooner, so that a job that draws nothing leaves the earlier record
                 destination.claim()
             if destination in self._animations:
                 in_order, opened = self._animations[destination]

@@ -17,7 +17,7 @@ import click
 import psutil
 
 from splatrender import cameras, formats
-from splatrender.output import Output, preview
+from splatrender.output import Output, false_colour
 from splatrender.output.destination import Destination
 from splatrender.output.encoders.bands import CORES
 from splatrender.output.writer import Writer
@@ -68,7 +68,7 @@ def measure(target, frames, size):
     destination = Destination(target, [""] * len(frames))
     options = {"frames": len(frames), "size": size, "fps": 30}
     if target.is_depth_preview:
-        options["depth_range"] = preview.depth_range([frames[0].depth])
+        options["depth_range"] = false_colour.depth_range([frames[0].depth])
     wall, processor = time.perf_counter(), time.process_time()
     with resident_sizes() as memory, Writer([destination], **options) as writer:
         for number, frame in enumerate(frames):

@@ -9,7 +9,7 @@ import pytest
 import scene_files
 from writing import contents, listing
 
-from splatrender.cli import batch, main
+from splatrender.cli import main, many_scenes
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_turntables_with_a_folder_and_passes_for_each(scans, capfd):
 
 def test_scenes_of_one_name_get_outputs_of_their_own():
     scenes = ["x/a.ply", "x/a.sog", "x/b.ply", "y/B.ply", "x/100%done.ply"]
-    assert batch._labels(scenes) == ["a_ply", "a_sog", "x_b", "y_B", "100_one"]
+    assert many_scenes._labels(scenes) == ["a_ply", "a_sog", "x_b", "y_B", "100_one"]
 
 
 def run_program(code, *arguments, **environment):

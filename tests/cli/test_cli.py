@@ -16,7 +16,7 @@ import scene_files
 from writing import exr_channels
 
 from splatrender.cli import main
-from splatrender.cli.commands import commands
+from splatrender.cli.command_list import commands
 from splatrender.render.stages import numpy_sorts as sorting
 
 SCENES = Path(__file__).resolve().parents[2] / "scenes"

@@ -105,7 +105,8 @@ def _labels(scenes: list[str]) -> list[str]:
         columns = list(zip(*group.values(), strict=False))
         apart = (column for column in columns if len(set(map(names.folded, column))) == len(group))
         labels |= zip(group, next(apart, columns[0]), strict=True)
-    return names.distinct(names.FIELD.sub("_", labels[scene]) for scene in scenes)
+    # No label may be read as a pattern, or as the folder above.
+    return names.distinct(names.FIELD.sub("_", labels[scene]).strip(".") or "_" for scene in scenes)
 
 
 def _is_small(request: Request) -> bool:
