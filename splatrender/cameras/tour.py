@@ -7,6 +7,7 @@ import numpy as np
 
 from splatrender.cameras.framing import Framing, Turn, moved, training
 from splatrender.cameras.framing.choice import Choice
+from splatrender.cameras.framing.cloud import Cloud
 from splatrender.cameras.framing.outside import finest_detail
 from splatrender.cameras.framing.survey import Survey
 from splatrender.cameras.keyframes import Key, Keyframes
@@ -63,10 +64,10 @@ def plan_tour(
     plan = plan_animation(scene, replace(lens, size=size), keyframes=keyframes, one_size=True, even=even)
     cuts = sum(key.cut for key in keys)
     notes = [note for note in planner.notes if not note.startswith("camera: ")]
-    notes.append(
-        InfoNote(f"tour: {len(keys)} keys and {cuts} cut{'s' * (cuts != 1)}; `save_shot` writes them")
+    summary = f"tour: {len(keys)} keys and {cuts} cut{'s' * (cuts != 1)}; `save_shot` writes them"
+    plan = replace(
+        plan, notes=(*notes, InfoNote(summary), *plan.notes), sources=planner.dataset.files(planner.file)
     )
-    plan = replace(plan, notes=(*notes, *plan.notes), sources=planner.dataset.files(planner.file))
     return Tour(**vars(plan), keyframes=keyframes)
 
 
@@ -77,7 +78,8 @@ def _keys(planner: Planner, framing: Framing, seconds: float) -> list[Key]:
     guide = None if by_hand else planner.file or planner.beside
     cameras = training.aimed(training.cameras_of(guide, MOST_CAMERAS)) if guide else []
     if by_hand or choice.whole or (len(cameras) < FEWEST_CAMERAS if guide else choice.pivot is None):
-        return _whole_to_detail(Survey(planner.subject, up), framing, seconds, dolly=not (by_hand or guide))
+        whole = None if by_hand or guide else choice.whole
+        return _whole_to_detail(Survey(planner.subject, up), framing, seconds, whole)
     keys = []
     for key in Route(planner.subject, up, framing.camera, cameras).keys(seconds):
         # In a place the camera turns on the spot, since there is no room to go round anything.
@@ -87,25 +89,23 @@ def _keys(planner: Planner, framing: Framing, seconds: float) -> list[Key]:
     return keys
 
 
-def _whole_to_detail(survey: Survey, framing: Framing, seconds: float, dolly: bool) -> list[Key]:
-    """An arc past the front, closest in its middle. Without `dolly`, only the lens closes in."""
-    camera, up = framing.camera, survey.axes[:, 2]
-    centre = np.array(framing.placed.target)
-    arm = camera.position - centre
+def _whole_to_detail(survey: Survey, framing: Framing, seconds: float, whole: Cloud | None) -> list[Key]:
+    """An arc past the front, closest in its middle. The eye nears a `whole` object, or else just zooms."""
+    camera, up, centre = framing.camera, survey.axes[:, 2], np.array(framing.placed.target)
     detail = finest_detail(survey, camera, 1 - 1 / MAGNIFICATION if framing.choice.cropped else 1)
-    distance = math.hypot(*arm)
+    arm, distance = camera.position - centre, math.dist(camera.position, detail)
     nearest = distance
-    if dolly and (whole := framing.choice.whole):  # it stays outside the ball that holds the object
+    if whole:  # it stays outside the ball that holds the object
         nearest = min(max(1.1 * whole.quantile(whole.distances(detail), 0.995), distance / 2), distance)
     slope = math.tan(math.radians(framing.placed.fov or default_fov("perspective")) / 2)
-    ahead = math.dist(camera.position, detail) / distance
     keys = []
     for along, closeness in zip(np.linspace(0, 1, len(CLOSENESS)), CLOSENESS, strict=True):
-        approach, magnification = (nearest / distance) ** closeness, MAGNIFICATION**closeness
+        magnification = MAGNIFICATION**closeness
         # The target moves as fast as the picture's edge does, so the picture stays within the whole one.
         target = centre + (detail - centre) * (1 - 1 / magnification) / (1 - 1 / MAGNIFICATION)
-        eye = target + approach * turn(up, math.radians(framing.sweep) * (along - 0.5)) @ arm
-        fov = 2 * math.degrees(math.atan(slope / approach / magnification * ahead**closeness))
+        turned = turn(up, math.radians(framing.sweep) * (along - 0.5)) @ arm
+        eye = target + turned * (nearest / math.hypot(*arm)) ** closeness if whole else centre + turned
+        fov = 2 * math.degrees(math.atan(slope / magnification * (distance / nearest) ** closeness))
         keys.append(Key(tuple(eye), tuple(target), along * seconds, fov))
     return keys
 

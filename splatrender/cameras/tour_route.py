@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from splatrender.cameras.framing.inside import Inside, View, starts
+from splatrender.cameras.framing.inside import Inside, starts
+from splatrender.cameras.framing.panorama import View
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.survey import Survey, Z
 from splatrender.cameras.keyframes import Key, Keyframes
@@ -114,7 +115,7 @@ class Route:
         strays = (
             len(self._trained) and np.linalg.norm(self._trained - view.eye, axis=1).min() > 0.2 * view.depth
         )
-        worthwhile = view.fogged().nearly_as_good_as(self._best) and view.score >= DULLEST * self._best.score
+        worthwhile = view.nearly_as_good_as(self._best) and view.score >= DULLEST * self._best.score
         return worthwhile and not strays
 
     def _show(self, view: View) -> None:

@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from splatrender.cameras.framing.choice import Choice, heading, sector_counts
-from splatrender.cameras.framing.inside import ORBIT_STEPS, Inside
+from splatrender.cameras.framing.inside import Inside
 from splatrender.cameras.framing.survey import Survey
-from splatrender.model.pose import unit
+from splatrender.cameras.framing.sweeps import orbits, sway
 
 SHARES = np.arange(0.1, 0.7, 0.025)  # of the splats, that it may hold
 WIDER = 1.7  # a ball this much wider would hold three times as much of any surface
 MOST_GROWTH = 1.3  # but it holds little more than the centrepiece
 SLOPE = math.tan(math.radians(25))
+MARGIN = 1.4
 PLACES = 16
 ELEVATION = math.radians(15)
 
@@ -23,12 +24,10 @@ def around_centrepiece(survey: Survey, turning: bool) -> Choice | None:
     if ball is None:
         return None
     centre, radius = ball
-    eyes = centre + 1.4 * radius / SLOPE * heading(np.arange(PLACES) * math.tau / PLACES, ELEVATION)
-    inside = Inside(survey, eyes, np.array([1.3, 1]) * SLOPE)
-    inside.views = [inside.look(view.seen, unit(centre - view.eye)) for view in inside.views]
+    arms = heading(np.arange(PLACES) * math.tau / PLACES, ELEVATION)
+    inside = Inside.along(survey, centre + MARGIN * radius / SLOPE * arms, -arms, np.array([1.3, 1]) * SLOPE)
     view = inside.best(1)[0]
-    orbits = not turning or inside.reach(view, centre, ORBIT_STEPS) == 180
-    sweep = 360.0 if orbits else inside.sway(view, centre)
+    sweep = 360.0 if not turning or orbits(inside, view, centre) else sway(inside, view, centre)
     return Choice(survey.to_world(view.eye), survey.to_world(centre), sweep, slopes=(SLOPE, SLOPE))
 
 

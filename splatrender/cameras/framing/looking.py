@@ -6,14 +6,17 @@ import numpy as np
 
 from splatrender.cameras.framing.centrepiece import around_centrepiece
 from splatrender.cameras.framing.choice import Choice, front, raised
-from splatrender.cameras.framing.inside import RAYS, Inside, Panorama, View, starts
+from splatrender.cameras.framing.inside import Inside, starts
 from splatrender.cameras.framing.outside import ELEVATIONS, Outside
+from splatrender.cameras.framing.panorama import RAYS, SLOPES, Panorama, View
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.survey import Survey
+from splatrender.cameras.framing.sweeps import pivot_and_sweep
 
-HIDDEN = 0.13  # a scene that hides this share of its splats from outside is a place
-COARSE = 6.0  # one that is this coarse and ragged from outside may be a place, or a capture of one side
-BACKDROP = 0.55  # it is, if this much of the upper half of its best view is covered
+# A scene is looked at from within if it hides this share of its splats, or has this much of a coarse fringe.
+HIDDEN, FRINGE = 0.13, 6.0
+SOME_FRINGE = 4.0  # without this much, one that hides splats but has no room inside is a solid object
+BACKDROP = 0.55  # a capture of one side covers this much of the upper half of its best view
 
 
 def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
@@ -25,15 +28,18 @@ def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
     outside = Outside(survey)
     relief = outside.relief()
     # A room that lacks a wall or two is a sheet too, but one that wraps around its middle.
-    indoors = outside.hidden_share() > HIDDEN or (relief and Panorama(survey, np.zeros(3)).enclosed)
-    uncropped = indoors or outside.coarseness() * (1 + 3 * outside.raggedness()) > COARSE
+    open_room = relief is not None and Panorama(survey, np.zeros(3)).enclosed
+    fringe = outside.fringe()
+    uncropped = open_room or fringe > FRINGE or outside.hidden_share() > HIDDEN
     if (uncropped or outside.surroundings.any()) and (centrepiece := around_centrepiece(survey, turning)):
         return centrepiece
     if uncropped:
         inside = Inside(survey, starts(survey.points))
         view = inside.search()
-        if indoors or view.seen.enclosed or _has_backdrop(view):
-            return inside.choice(view, turning)
+        if open_room or view.seen.enclosed or (fringe > SOME_FRINGE and _has_backdrop(view)):
+            pivot, sweep = pivot_and_sweep(inside, view, turning)
+            eye, target = survey.to_world(np.array([view.eye, view.target]))
+            return Choice(eye, target, sweep, slopes=tuple(SLOPES), cropped=True, pivot=pivot)
     return relief or outside.whole()
 
 

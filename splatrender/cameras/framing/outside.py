@@ -97,19 +97,13 @@ class Outside:
         habits = [0.8, 0, 0.3, 0, 0.5, 0, 0.3, 0]
         return self._ring[np.argmax(np.add(habits, [side.frontness() for side in self._ring]))]
 
-    def coarseness(self) -> float:
-        """The size of the splats that its upper half shows, as a multiple of its usual size."""
+    def fringe(self) -> float:
+        """How coarse and ragged its upper half looks. An object's is as fine as the rest, and crisp."""
         usual = self._proxy.mean_log_size(self._proxy.counts, self._survey.radius / 500)
-        upper = [side.picture.mean(self._proxy.log_sizes)[: SIDE // 2] for side in self._ring]
-        weights = [side.picture.coverage[: SIDE // 2] + 1e-12 for side in self._ring]
-        return math.exp(np.average(upper, weights=weights) - usual)
-
-    def raggedness(self) -> float:
-        """The share of its upper half that is partly transparent. An object has a crisp outline."""
+        sizes = [side.picture.mean(self._proxy.log_sizes)[: SIDE // 2] for side in self._ring]
         coverage = np.array([side.picture.coverage[: SIDE // 2] for side in self._ring])
-        return float(
-            np.count_nonzero((coverage > 0.1) & (coverage < 0.8)) / (np.count_nonzero(coverage > 0.1) + 1)
-        )
+        ragged = np.sum((coverage > 0.1) & (coverage < 0.8)) / (np.sum(coverage > 0.1) + 1)
+        return math.exp(np.average(sizes, weights=coverage + 1e-12) - usual) * float(1 + 3 * ragged)
 
     def hidden_share(self) -> float:
         """The share of the splats that lie well behind the surface, from every side and from above."""
@@ -186,8 +180,5 @@ def finest_detail(survey: Survey, camera: Camera, within: float) -> np.ndarray:
     seen = (points - camera.position) @ camera.world_from_camera
     shown = (abs(seen[:, :2]) * camera.focal < seen[:, 2:] * camera.size * within / 2).all(axis=1)
     scores = (blur @ detail @ blur).ravel() * shown
-    return (
-        points[scores.argmax()]
-        if scores.any()
-        else camera.position + camera.world_from_camera[:, 2] * (camera.focus or 1)
-    )
+    middle = camera.position + camera.world_from_camera[:, 2] * (camera.focus or 1)
+    return points[scores.argmax()] if scores.any() else middle

@@ -9,9 +9,11 @@ from splatrender.cameras import views
 from splatrender.cameras.dataset import Dataset
 from splatrender.cameras.framing.choice import Choice, bearings
 from splatrender.cameras.framing.cloud import Cloud
-from splatrender.cameras.framing.inside import SLOPES, Inside
+from splatrender.cameras.framing.inside import Inside
+from splatrender.cameras.framing.panorama import SLOPES
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.survey import Survey
+from splatrender.cameras.framing.sweeps import SMALLEST_SWAY, pivot_and_sweep, sway
 from splatrender.cameras.readers import dataparser
 from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.errors import SplatError
@@ -19,7 +21,7 @@ from splatrender.model.camera import Camera
 from splatrender.model.pose import axes_along, unit
 
 MOST_VIEWS = 1000  # a longer file is thinned
-SMALLEST_SWEEP, OWN_SWEEP, LONE_SWEEP = 6.0, 10.0, 20.0
+OWN_SWEEP, LONE_SWEEP = 10.0, 20.0
 WIDEST_SLOPE = 2.0
 MOST_LOOKS = 64  # cameras whose views are compared
 CLEARLY_BETTER = 1.15  # than the view of a typical camera
@@ -123,9 +125,9 @@ def choose(
     choice = from_camera(few[inside.views.index(best)])
     if not best.seen.enclosed:
         pivot = inside.survey.from_world(choice.target)
-        return replace(choice, sweep=min(choice.sweep, inside.sway(best, pivot))) if turning else choice
-    within = inside.choice(best, turning)
-    return replace(choice, sweep=within.sweep, pivot=within.pivot)
+        return replace(choice, sweep=min(choice.sweep, sway(inside, best, pivot))) if turning else choice
+    pivot, sweep = pivot_and_sweep(inside, best, turning)
+    return replace(choice, sweep=sweep, pivot=pivot)
 
 
 def aimed(cameras: list[Camera]) -> list[Camera]:
@@ -211,7 +213,7 @@ def _sweep(arms: np.ndarray, up: np.ndarray) -> float:
     middle, covered = _arc(angles)
     if covered == math.tau:
         return 360.0
-    return max(SMALLEST_SWEEP, math.floor(math.degrees(covered - 2 * abs(_wrapped(angles[0] - middle)))))
+    return max(SMALLEST_SWAY, math.floor(math.degrees(covered - 2 * abs(_wrapped(angles[0] - middle)))))
 
 
 def _arc(angles: np.ndarray) -> tuple[float, float]:

@@ -104,6 +104,19 @@ def test_a_relief_fills_the_picture_and_only_sways():
     assert "--sweep 16" in plan.notes[0]
 
 
+def test_a_solid_object_is_whole():
+    points = sphere(30_000) * np.random.default_rng(2).random((30_000, 1)) ** (1 / 3)
+    camera = still(splats(points, 0.03), up=(0, -1, 0))
+    assert abs(pixels(camera, points) / camera.size - 0.5).max() < 0.5
+
+
+def test_a_centrepiece_is_whole_and_large_within_its_room():
+    statue = sphere(6000) * 0.15 + np.array([1.5, 0.2, -1])
+    camera = still(splats(np.vstack([room().means, statue]), np.repeat([0.06, 0.005], [18_500, 6000])))
+    seen = pixels(camera, statue) / camera.size
+    assert abs(seen - 0.5).max() < 0.5 and np.ptp(seen[:, 1]) > 0.5
+
+
 def test_a_flat_site_is_seen_from_above():
     site = splats(np.random.default_rng(0).uniform(-1, 1, (20_000, 3)) * (50, 1, 40), 0.6, up=(0, -1, 0))
     assert degrees(still(site).world_from_camera[:, 2], (0, 1, 0)) < 51

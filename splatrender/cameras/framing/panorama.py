@@ -1,0 +1,173 @@
+"""Judge the pictures that can be taken from one place, from a tiny panorama of it."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from splatrender.cameras.framing.choice import heading
+from splatrender.cameras.framing.proxy import BANDS, SECTORS, THICKEST
+from splatrender.cameras.framing.survey import Survey, Z
+from splatrender.model.pose import axes_along
+
+SLOPES = np.array([16 / 9, 1]) * math.tan(
+    math.radians(30)
+)  # the half-width and half-height of a place's lens
+JUDGED = 0.9  # less is judged than is shown, which leaves a margin around the detail
+CLEARANCE = 0.18  # a wall this near, as a share of the view's depth, starts to count against a place
+MOST_FOG = 0.08
+STILL_GOOD = 0.6  # the share of the best view's quality that the other frames of a film keep
+
+_AZIMUTHS = np.arange(SECTORS) * math.tau / SECTORS
+_BAND_SINES = (np.arange(BANDS)[:, None] + 0.5) * 2 / BANDS - 1
+RAYS = heading(_AZIMUTHS + math.pi / SECTORS, np.arcsin(_BAND_SINES)).reshape(-1, 3)  # through each pixel
+LOOKS = heading(_AZIMUTHS, np.radians([[0], [-8], [-18], [-32]])).reshape(-1, 3)  # the directions to try
+FOG_RAYS = (
+    np.dstack(np.meshgrid(np.linspace(-0.9, 0.9, 10), np.linspace(-0.85, 0.85, 6))).reshape(-1, 2) * SLOPES
+)
+
+
+class Panorama:
+    """What is seen all round from one place, for each of RAYS."""
+
+    def __init__(self, survey: Survey, eye: np.ndarray) -> None:
+        self.survey, self.eye, proxy = survey, eye, survey.proxy
+        picture = proxy.panorama(eye)
+        points, self.coverage = picture.points, picture.coverage.ravel()
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return picture.total(picture.weights * values).ravel() / (self.coverage + 1e-9)
+
+        log_depths = np.log(picture.depths[points])
+        self.log_depths = mean(log_depths)
+        # Floaters, and the back of a surface, are scattered in depth and have every colour.
+        tints = proxy.tints[points]
+        squares = mean(3 * log_depths**2 + 50 * tints**2)
+        self.scatter = squares - 3 * self.log_depths**2 - 50 * mean(tints) ** 2
+        self.log_angles = mean(proxy.log_sizes[points]) - self.log_depths
+        self.brightness = mean(proxy.brightness[points])
+        self.counts = picture.total(picture.light * proxy.counts[points]).ravel()
+        spill = picture.light * (picture.thickness / THICKEST - 1).clip(0, 20)  # into other pixels
+        self.spill = picture.total(spill).ravel()
+        # The mean of 1 / distance squared, which is large beside a wall.
+        self.nearness = float(((picture.weights + spill) * np.exp(-2 * log_depths)).sum()) / len(RAYS)
+
+    @property
+    def enclosed(self) -> bool:
+        return bool(self.coverage.mean() > 0.6)
+
+    def depths_along(self, directions: np.ndarray, default: float) -> np.ndarray:
+        """The distance seen along each unit vector, or `default` where nothing is."""
+        bands = ((directions[..., 2] + 1) * (BANDS / 2 - 1e-6)).astype(int)
+        sectors = np.floor(np.arctan2(directions[..., 1], directions[..., 0]) / math.tau * SECTORS + 1e-6)
+        pixels = bands * SECTORS + sectors.astype(int) % SECTORS
+        return np.where(self.coverage[pixels] > 0.3, np.exp(self.log_depths[pixels]), default)
+
+    def reaches(self, point: np.ndarray) -> bool:
+        """Whether nothing stands on the straight way to `point`, or just past it."""
+        way = point - self.eye
+        length = math.hypot(*way) + 1e-12
+        ahead = RAYS @ way > math.cos(math.radians(9)) * length
+        return not (ahead & (self.coverage > 0.5) & (self.log_depths < math.log(1.15 * length))).any()
+
+    def finest_angle(self) -> tuple[float, float]:
+        """The coverage of its fullest view, and the log angle of the splats in the finest full one."""
+        coverage, angles = np.array([self.coverage, self.coverage * self.log_angles], np.float32) @ _windows()
+        full = coverage >= 0.75 * coverage.max()
+        return coverage.max(), (angles / (coverage + 1e-9))[full].min()
+
+
+class View:
+    """One picture from a place.
+
+    Its `quality` falls with blur, gaps, fog and nearness to things. Its `score` also grows with what there is
+    to see. `sharp_angle` is the angular size at which a splat starts to look blurred.
+    """
+
+    def __init__(
+        self,
+        seen: Panorama,
+        sharp_angle: float,
+        forward: np.ndarray | None = None,
+        slopes: np.ndarray = SLOPES,
+    ) -> None:
+        """Without `forward`, it looks in the best direction."""
+        looks = LOOKS if forward is None else forward[None]
+        windows = _windows() if forward is None else _window(forward, slopes).astype(np.float32)[:, None]
+        covered = seen.coverage
+        fine = covered / (1 + (np.exp(seen.log_angles) / sharp_angle) ** 2) / (1 + seen.scatter)
+        sky = 0.2 * (1 - covered) * (RAYS[:, 2] > 0.1)
+        pixels = [
+            covered, covered * fine + sky, covered * seen.log_depths, covered * np.exp(-2 * seen.log_depths),
+            fine, fine * seen.brightness, fine * seen.brightness**2, seen.counts, seen.spill,
+        ]  # fmt: skip
+        means = (np.array(pixels, np.float32) @ windows).astype(float) + 1e-9
+        coverage, sharpness, log_depths, nearness, weight, light, squares, count, spill = means
+        # Rounded, so that what follows from a depth is the same on every machine.
+        depths = np.exp(np.round(log_depths / coverage * 8) / 8)
+        crowding = np.maximum(nearness / coverage * depths**2 / 2, 1)  # by things in the foreground
+        quality = sharpness**2 * np.exp(-0.1 * spill) / np.sqrt(crowding)
+        quality /= 1 + seen.nearness * (CLEARANCE * depths) ** 2
+
+        contrast = np.sqrt(np.maximum(squares / weight - (light / weight) ** 2, 0) + 1e-3)
+        # At eye height a third of the detail is above the horizon; from a roof, none of it is.
+        above = seen.counts[len(RAYS) // 2 :].sum() / (seen.counts.sum() + 1e-9)
+        at_eye_height = 0.1 + math.exp(-(((above - 0.36) / 0.28) ** 2))
+        a_little_down = np.exp(-2.8 * (looks[:, 2] + 0.12) ** 2)
+        interest = count**0.5 * contrast**0.6 * at_eye_height * a_little_down
+
+        best = (quality * interest).argmax()
+        self.seen, self.eye, self.forward = seen, seen.eye, looks[best]
+        self.depth, self.coverage = float(depths[best]), float(coverage[best])
+        self.quality, self._interest = float(quality[best]), float(interest[best])
+        self.fog: float | None = None  # it takes long to measure, so `fogged` does that when it matters
+
+    @property
+    def score(self) -> float:
+        return self.quality * self._interest
+
+    @property
+    def target(self) -> np.ndarray:
+        return self.ahead(1)
+
+    def ahead(self, share: float) -> np.ndarray:
+        return self.eye + share * self.depth * self.forward
+
+    def share_in_frame(self) -> float:
+        """Of all the splats that can be seen from here."""
+        return float(self.seen.counts @ _frame(self.forward, SLOPES) / (self.seen.counts.sum() + 1e-9))
+
+    def nearly_as_good_as(self, other: "View") -> bool:
+        return self.quality >= STILL_GOOD * other.quality and (self.fog or 0) <= max(MOST_FOG, other.fog or 0)
+
+    def fogged(self) -> "View":
+        """Measure the fog, and lower the quality by it."""
+        if self.fog is None:
+            axes = axes_along(self.forward, Z)
+            rays = np.c_[FOG_RAYS, np.ones(len(FOG_RAYS))] @ axes.T
+            lengths = np.linalg.norm(rays, axis=1)
+            surfaces = self.seen.depths_along(rays / lengths[:, None], self.depth) / lengths
+            well_before = 0.6 * np.minimum(surfaces, 2 * self.depth)
+            self.fog = float(self.seen.survey.fog.opacity(self.eye, axes, FOG_RAYS, well_before).mean())
+            self.quality *= (1 - self.fog) ** 4
+        return self
+
+
+def _frame(forward: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """How much of each pixel of a panorama lies in the picture along `forward`."""
+    local = RAYS @ axes_along(forward, Z)
+    outward = abs(local[:, :2]) / np.maximum(local[:, 2:], 1e-3) / np.maximum(JUDGED * slopes, 0.15)
+    return (4 * (1 - outward) + 0.5).clip(0, 1).prod(axis=1)
+
+
+def _window(forward: np.ndarray, slopes: np.ndarray = SLOPES) -> np.ndarray:
+    """The weights of a mean over that picture, in which its middle counts most."""
+    weights = _frame(forward, slopes) * np.exp(2 * RAYS @ forward)
+    return weights / weights.sum()
+
+
+@cache
+def _windows() -> np.ndarray:
+    ahead = np.array([_window(look).reshape(BANDS, SECTORS) for look in LOOKS[::SECTORS]])
+    turned = np.stack([np.roll(ahead, step, axis=2) for step in range(SECTORS)], axis=1)
+    return turned.reshape(len(LOOKS), -1).T.astype(np.float32)
