@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 Planning = Callable[[Request, Output], "tuple[Drawable, Plan]"]
 
-_MOST_AHEAD = 4
-_SMALL_BYTES = 64 << 20  # of a scene's file; only one larger scene is loaded ahead
+_MOST_AHEAD = 8
+_SMALL_BYTES = 32 << 20  # of a scene's file; only one larger scene is loaded ahead
 
 
 def write_each(request: Request, planning: Planning) -> None:
@@ -38,40 +38,50 @@ def write_each(request: Request, planning: Planning) -> None:
         write(one, *planning(one, output), output)
         return
     output_of(request)  # what is wrong for every scene is told once
-    request.start_gpu()
-    request.check()
+    from splatrender.cli.planning_pool import PlanningPool
     from splatrender.formats import each_scene
+    from splatrender.output.encoders.bands import CORES
 
     scenes = list(dict.fromkeys(each_scene(request["scenes"])))
     if lacking and len(scenes) > 1:
         raise UsageError(f"{lacking[0]} would be written for every scene; put {{scene}} in its name too")
     request.inputs += filter(os.path.isfile, map(Path, scenes))
-    failed = _write_all(request, scenes, planning)
+    # A worker loads its scene a second time, which pays for small scenes and spare cores.
+    workers = min(CORES // 2, sum(map(_is_small, scenes)) // 2, _MOST_AHEAD)
+    with closing(PlanningPool(workers)) if workers > 1 else nullcontext() as pool:
+        request.start_gpu()
+        request.check()
+        each = list(map(request.for_scene, scenes, _labels(scenes)))
+        for one in each:
+            one.planning_pool = pool if _is_small(one["scene"]) else None
+        failed = _write_all(request, deque(each), planning)
     report_timings(request)
     if failed:
         request.console.note(f"{failed:,} of {len(scenes):,} scenes failed")
         raise click.exceptions.Exit(1)
 
 
-def _write_all(request: Request, scenes: list[str], planning: Planning) -> int:
+def _write_all(request: Request, waiting: deque[Request], planning: Planning) -> int:
     """Returns how many failed."""
 
     def planned(one: Request) -> "tuple[Drawable, Plan, Output]":
         output = output_of(one)
         return *planning(one, output), output
 
-    waiting = deque(map(request.for_scene, scenes, _labels(scenes)))
+    count = len(waiting)
     ahead: deque[tuple[Request, Future[tuple[Drawable, Plan, Output]]]] = deque()
     loaders = ThreadPoolExecutor(_MOST_AHEAD, "load")
     failed = 0
     try:
-        for number in range(1, len(scenes) + 1):
-            while waiting and (len(ahead) < 2 or (len(ahead) <= _MOST_AHEAD and _is_small(waiting[0]))):
+        for number in range(1, count + 1):
+            while waiting and (
+                len(ahead) < 2 or (len(ahead) <= _MOST_AHEAD and _is_small(waiting[0]["scene"]))
+            ):
                 ahead.append((waiting[0], loaders.submit(planned, waiting.popleft())))
             if number == 1:
                 device = request.open_device()
             one, loading = ahead.popleft()
-            request.console.note(InfoNote(f"{one['scene']} ({number:,} of {len(scenes):,}): {one['path']}"))
+            request.console.note(InfoNote(f"{one['scene']} ({number:,} of {count:,}): {one['path']}"))
             wait([loading])
             one.console.release()
             try:
@@ -109,8 +119,8 @@ def _labels(scenes: list[str]) -> list[str]:
     return names.distinct(names.FIELD.sub("_", labels[scene]).strip(".") or "_" for scene in scenes)
 
 
-def _is_small(request: Request) -> bool:
+def _is_small(scene: str) -> bool:
     with suppress(OSError):
-        path = Path(request["scene"])  # a JSON file is small, but names large ones
+        path = Path(scene)  # a JSON file is small, but names large ones
         return path.is_file() and path.suffix != ".json" and path.stat().st_size < _SMALL_BYTES
     return False

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any, Self
@@ -24,6 +24,7 @@ from splatrender.timings import Timings
 
 if TYPE_CHECKING:
     from splatrender.cameras import Plan, Viewpoint
+    from splatrender.cli.planning_pool import PlanningPool
     from splatrender.formats import SceneSource
     from splatrender.model.drawable import Drawable
     from splatrender.render.renderer import Renderer
@@ -38,6 +39,7 @@ class Request:
         self.timings = Timings()
         self.inputs: list[Path] = []  # every file that has been read, or belongs with one that has
         self.in_batch = False
+        self.planning_pool: PlanningPool | None = None
         self.output: Output | None = None  # set by a command that writes frames
         self.renderer: Future[Renderer] | None = None  # for those frames
         self.frames = [0]  # how many each job has drawn
@@ -97,10 +99,15 @@ class Request:
         from splatrender.model.sampling import from_flags
 
         self.check()
+        plan_for = partial(planner, viewpoint=self.viewpoint, time=self["time"], **motion)
+        elsewhere = self.planning_pool and self.planning_pool.submit(self.source, plan_for)
         scene = self.scene()
         if self.output:
             self._get_ready(scene, self.output)
-        plan = planner(scene, self.viewpoint, time=self["time"], **motion)
+        if plan := elsewhere and elsewhere.result():
+            plan = replace(plan, why_blank=lambda: plan_for(scene).why_blank())
+        else:
+            plan = plan_for(scene)
         self.inputs += plan.sources
         self.settings = replace(self.settings, sampling=from_flags(plan.shots, **self._values(SAMPLING)))
         if plan.background and self.settings.background == "auto":

@@ -5,7 +5,6 @@ python tests/benchmarks/commands.py SCENE [--baseline COMMAND] [--only commands,
 `--baseline` is the command that starts another version, which takes turns with ours.
 """
 
-# ruff: noqa: E501
 import argparse
 import io
 import os
@@ -131,6 +130,9 @@ def batch(given):
         for count in 1, 20:
             arguments = ["-m", "splatrender", *arguments_of("render {scene}.png", *scans[:count])]
             print(f"{count:2} {statistics.median(seconds(arguments)[0] for _ in range(3)):6.2f}", flush=True)
+        threads = "from splatrender.cli import planning_pool as p, program; p.PlanningPool.submit = lambda *_: None; program()"
+        print(f"20, planned in threads {seconds(['-c', threads, *arguments[2:]])[0]:6.2f}", flush=True)
+        seconds(["-c", TRACED, *arguments[2:]])
 
 
 def timeline(given):

@@ -9,7 +9,9 @@ import pytest
 import scene_files
 from writing import contents, listing
 
+from splatrender.cameras import plans
 from splatrender.cli import main, many_scenes
+from splatrender.output.encoders import bands
 
 
 @pytest.fixture
@@ -41,6 +43,21 @@ def test_turntables_with_a_folder_and_passes_for_each(scans, capfd):
     assert main([*line.split(), "{scene}/%d.npy"]) == 0
     assert sorted(contents(Path("c"))) == ["0.npy", "0.png", "1.npy", "1.png"]
     assert listing(Path()) == ["a", "c", "scans"] and capfd.readouterr().err.count("Rendering on") == 1
+
+
+def test_shots_planned_in_other_processes_are_the_same(scans, monkeypatch, capfd):
+    def turntables(folder):
+        Path("scans/d.ply").write_bytes(Path(scans[0]).read_bytes())
+        line = ["turntable", "scans/*", "-o", folder + "/{scene}%d.png", "--size", "32x32", "--frames", "2"]
+        assert main(line) == 1
+        return contents(Path(folder)), [
+            line for line in capfd.readouterr().err.splitlines() if line.startswith(("camera", "error"))
+        ]
+
+    here = turntables("here")
+    monkeypatch.setattr(bands, "CORES", 4)
+    monkeypatch.setattr(plans, "Planner", None)  # so that no scene can be planned in this process
+    assert turntables("elsewhere") == here and len(here[0]) == 6
 
 
 def test_scenes_of_one_name_get_outputs_of_their_own():
