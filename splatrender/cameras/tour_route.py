@@ -115,19 +115,21 @@ class Route:
         strays = (
             len(self._trained) and np.linalg.norm(self._trained - view.eye, axis=1).min() > 0.2 * view.depth
         )
+        outside = self._best.seen.enclosed and not view.seen.enclosed  # thin walls look fine from both sides
         worthwhile = view.nearly_as_good_as(self._best) and view.score >= DULLEST * self._best.score
-        return worthwhile and not strays
+        return worthwhile and not (strays or outside)
 
     def _show(self, view: View) -> None:
         self._unused.remove(view)
         self._shown.append(view)
 
     def _worth(self, view: View) -> float:
-        """Its score, less for each view already shown that looks at the same things."""
-        overlaps = [
-            math.exp(-((math.dist(view.target, other.target) / other.depth) ** 2)) for other in self._shown
-        ]
-        return view.score * math.prod(1 - 0.7 * overlap for overlap in overlaps)
+        """Its score, less for each view already shown of the same things or the same room."""
+        worth = view.score
+        for other in self._shown:
+            apart = min(math.dist(view.ahead(share), other.ahead(share)) for share in (0.5, 1))
+            worth *= 1 - 0.6 * math.exp(-((apart / other.depth) ** 2))
+        return worth
 
 
 def _seconds(start: View, end: View) -> float:

@@ -67,10 +67,16 @@ class Inside:
             waiting = [each for each in waiting if math.dist(each.eye, view.eye) > apart * view.depth]
         return chosen
 
-    def search(self) -> View:
+    def search(self, indoors: bool) -> View:
+        """A thin wall looks as fine from outside, so `indoors` an enclosed place is preferred."""
         for count, step in ROUNDS:
             self.improve(self.best(count), step)
-        return self._stepped_back(self._amid_equals(self.best(1)[0]))
+        best = self.best(1)[0]
+        enclosed = [view for view in self.views if view.seen.enclosed and view.score > 0.6 * best.score]
+        if indoors and enclosed and not best.seen.enclosed:
+            self.views = enclosed
+            best = self.best(1)[0]
+        return self._stepped_back(self._amid_equals(best))
 
     def _amid_equals(self, best: View) -> View:
         """The mean of the good views of the same things. Which of them wins is chance, but this is stable."""

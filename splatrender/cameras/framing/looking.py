@@ -29,13 +29,13 @@ def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
     relief = outside.relief()
     # A room that lacks a wall or two is a sheet too, but one that wraps around its middle.
     open_room = relief is not None and Panorama(survey, np.zeros(3)).enclosed
-    fringe = outside.fringe()
-    uncropped = open_room or fringe > FRINGE or outside.hidden_share() > HIDDEN
+    fringe, hides = outside.fringe(), outside.hidden_share() > HIDDEN
+    uncropped = open_room or hides or fringe > FRINGE
     if (uncropped or outside.surroundings.any()) and (centrepiece := around_centrepiece(survey, turning)):
         return centrepiece
     if uncropped:
         inside = Inside(survey, starts(survey.points))
-        view = inside.search()
+        view = inside.search(indoors=hides)
         if open_room or view.seen.enclosed or (fringe > SOME_FRINGE and _has_backdrop(view)):
             pivot, sweep = pivot_and_sweep(inside, view, turning)
             eye, target = survey.to_world(np.array([view.eye, view.target]))

@@ -110,9 +110,10 @@ class View:
         quality /= 1 + seen.nearness * (CLEARANCE * depths) ** 2
 
         contrast = np.sqrt(np.maximum(squares / weight - (light / weight) ** 2, 0) + 1e-3)
-        # At eye height a third of the detail is above the horizon; from a roof, none of it is.
+        # At eye height nearly half of the detail is above the horizon; from a roof, none of it is.
         above = seen.counts[len(RAYS) // 2 :].sum() / (seen.counts.sum() + 1e-9)
-        at_eye_height = 0.1 + math.exp(-(((above - 0.36) / 0.28) ** 2))
+        usual, leeway = (0.43, 0.22) if seen.enclosed else (0.36, 0.28)
+        at_eye_height = 0.1 + math.exp(-(((above - usual) / leeway) ** 2))
         a_little_down = np.exp(-2.8 * (looks[:, 2] + 0.12) ** 2)
         interest = count**0.5 * contrast**0.6 * at_eye_height * a_little_down
 

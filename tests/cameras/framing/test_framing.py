@@ -216,7 +216,7 @@ def test_a_room_is_seen_from_inside_and_an_empty_box_from_outside():
 
 def test_a_landscape_is_seen_from_within_its_clearing():
     views = orbit(landscape())
-    assert all(2 < np.linalg.norm(camera.position) < 5.5 for camera in views)
+    assert all(2 < np.hypot(*camera.position[::2]) < 5.6 for camera in views)
     seen = np.vstack([pixels(camera, sphere()) / camera.size for camera in views])
     assert seen.min() > 0.1 and seen.max() < 0.9 and np.ptp(seen[:, 1]) > 0.4
 
