@@ -17,9 +17,9 @@ const LINES = MAX_CELLS_ACROSS;
 const WORDS = LANES / 32u;
 const MAX_ROUNDS = 32u;  // which leaves a cursor 27 bits
 
-var<workgroup> corners: array<atomic<u32>, LINES * LINES>;
+var<workgroup> corners: array<atomic<u32>, MAX_CELLS>;
 var<workgroup> block_area: atomic<u32>;
-var<workgroup> cursors: array<atomic<u32>, LINES * LINES>;
+var<workgroup> cursors: array<atomic<u32>, MAX_CELLS>;
 // A bit for each lane whose splat covers the column or row.
 var<workgroup> columns: array<array<atomic<u32>, LINES>, WORDS>;
 var<workgroup> rows: array<array<atomic<u32>, LINES>, WORDS>;
@@ -91,10 +91,14 @@ fn count_entries(
 
 // Turns each lane's number of cells into a running total within its word.
 fn sum_entries(word: u32) {
+    var sizes: array<u32, 32>;
+    for (var lane = 0u; lane < 32u; lane++) {
+        sizes[lane] = entries_until[32u * word + lane];
+    }
     var sum = 0u;
-    for (var lane = 32u * word; lane < 32u * word + 32u; lane++) {
-        sum += entries_until[lane];
-        entries_until[lane] = sum;
+    for (var lane = 0u; lane < 32u; lane++) {
+        sum += sizes[lane];
+        entries_until[32u * word + lane] = sum;
     }
 }
 
@@ -110,7 +114,8 @@ fn owner_of(entry: u32, word: u32) -> u32 {
 
 fn write_entry(entry: u32, word: u32, round: u32) {
     let owner = owner_of(entry, word);
-    let box = unpack4xU8(held[owner].y) / BOX_STEPS;
+    let quarters = unpack4xU8(held[owner].y);
+    let box = quarters / BOX_STEPS;
     let width = box.z + 1u - box.x;
     let within = entries_until[owner] - 1u - entry;
     let down = u32((f32(within) + 0.5) / f32(width));
@@ -127,7 +132,14 @@ fn write_entry(entry: u32, word: u32, round: u32) {
     if rank.x == 0u {
         atomicStore(cursor, (start + rank.y) * MAX_ROUNDS + round);
     }
-    lists[start + rank.x] = held[owner].x;
+    let first = max(quarters.xy, cell * BOX_STEPS) % BOX_STEPS;
+    let last = min(quarters.zw, cell * BOX_STEPS + BOX_STEPS - 1u) % BOX_STEPS;
+    let covered = bits_between(first.x, last.x) | (bits_between(first.y, last.y) << BOX_STEPS);
+    lists[start + rank.x] = held[owner].x | (covered << SLOT_BITS);
+}
+
+fn slot_and_box(place: u32) -> vec2u {
+    return vec2(order[place], sorted_boxes[place]);
 }
 
 // In each round, lanes take a splat each and mark its rows and columns. They then share out the entries
@@ -151,14 +163,14 @@ fn write_entries(
     }
 
     var round = 1u;
+    var next = slot_and_box(base + min(block.x + lane, block.y - 1u));
     for (var first = block.x; first < block.y; first += LANES) {
-        let place = base + min(first + lane, block.y - 1u);
-        let slot = base + order[place];
-        let packed_box = sorted_boxes[place];
-        let box = unpack4xU8(packed_box) / BOX_STEPS;
+        let mine = next;
+        next = slot_and_box(base + min(first + LANES + lane, block.y - 1u));
+        let box = unpack4xU8(mine.y) / BOX_STEPS;
         let size = select(vec2(0u), box.zw + 1u - box.xy, first + lane < block.y);
         workgroupBarrier();
-        held[lane] = vec2(slot, packed_box);
+        held[lane] = mine;
         entries_until[lane] = size.x * size.y;
         for (var line = 0u; line < LINES; line += 32u) {
             atomicStore(&columns[lane / 32u][line + lane % 32u], 0u);

@@ -10,6 +10,7 @@ const MAX_ALPHA = 0.99;  // the trainers' cap, which keeps some light passing ev
 const LOG2_MIN_ALPHA = -7.99435343685886;  // of 1/255, below which the trainers skip a splat
 const CULLED = 0xffffffffu;  // the sort key of a splat that is not drawn
 const BOX_STEPS = 4u;  // a box is measured in quarters of a cell, so that 64 cells fit a byte
+const SLOT_BITS = 24u;  // of a list's entry; the rest say which quarters of the cell the splat's box covers
 
 // Where a batch is always one view, this is a constant, and a CPU loads the view once for all its lanes.
 fn view_of(index: u32) -> u32 {
@@ -32,7 +33,17 @@ fn pixel_index(frame: u32, pixel: vec2u) -> u32 {
     return (frame * batch.canvas.y + pixel.y) * batch.canvas.x + pixel.x;
 }
 
+// A tile is 4 by 8 patches, and a patch is PATCH_ROWS runs of four pixels.
+const PATCHES = vec2(4u, 8u);
+const PATCH_SIZE = vec2(4u, PATCH_ROWS);
+const TILE_SIZE = PATCHES * PATCH_SIZE;
+
 fn tile_index(view: u32, tile: vec2u) -> u32 {
-    let tiles = batch.canvas / TILE_SIDE;
+    let tiles = batch.canvas / TILE_SIZE;
     return (view * tiles.y + tile.y) * tiles.x + tile.x;
+}
+
+// The bits from `first` to `last`.
+fn bits_between(first: u32, last: u32) -> u32 {
+    return (2u << last) - (1u << first);
 }

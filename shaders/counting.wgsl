@@ -36,18 +36,22 @@ fn sum_before(lane: u32, value: u32) -> u32 {
     lane_sums[lane % 16u * 16u + lane / 16u] = value;
     workgroupBarrier();
     if lane < 16u {
+        // All are loaded before any is stored, or each load would wait for the store before it.
+        var members: array<u32, 16>;
+        for (var member = 0u; member < 16u; member++) {
+            members[member] = lane_sums[member * 16u + lane];
+        }
         var sum = 0u;
         for (var member = 0u; member < 16u; member++) {
-            let next = lane_sums[member * 16u + lane];
             lane_sums[member * 16u + lane] = sum;
-            sum = saturating_add(sum, next);
+            sum = saturating_add(sum, members[member]);
         }
         group_sums[lane] = sum;
     }
     workgroupBarrier();
     var before = lane_sums[lane % 16u * 16u + lane / 16u];
-    for (var group = 0u; group < lane / 16u; group++) {
-        before = saturating_add(before, group_sums[group]);
+    for (var group = 0u; group < 15u; group++) {
+        before = saturating_add(before, select(0u, group_sums[group], group < lane / 16u));
     }
     return before;
 }

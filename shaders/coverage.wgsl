@@ -1,51 +1,85 @@
-// Which of a round's splats cover each line (a row or a column of patches), as one bit for each splat.
+// Which of a round's 32 splats cover each patch of a tile, as one bit for each splat.
 //
-// A splat covers a run of rows and, in each strip of the tile, a run of columns. It flips its bit where a
-// run starts and after it ends, and a sweep fills in the lines between, so a large splat costs no more than
-// a small one. The splats that cover a patch are then its row's bits AND its column's, in their given order.
+// A splat covers a run of rows and, in each strip of 8 pixels, a run of columns. It flips its bit on the
+// line where a run starts and on the one after its end. The splats that cover a line are then the XOR of the
+// lines up to it, and those that cover a patch are its row's AND its column's.
 
-const WORDS = ROUND / 32u;
-// The lines are each strip's columns, and then the rows. A spare line takes the end of a run at the edge.
-const FIRST_ROW = STRIPS * (COLUMNS + 1u);
-const LINES = (FIRST_ROW + ROWS + 1u) | 1u;  // odd, which keeps the words in different banks
+const STRIP_HEIGHT = 8u;
+const STRIPS = TILE_SIZE.y / STRIP_HEIGHT;
+const FIRST_ROW = STRIPS * PATCHES.x;  // the rows' lines come after each strip's columns
 
-var<workgroup> flips: array<atomic<u32>, WORDS * LINES>;
-var<workgroup> coverage: array<u32, WORDS * LINES>;
-
-fn column_line(strip: u32, column: u32) -> u32 {
-    return strip * (COLUMNS + 1u) + column;
-}
+var<workgroup> flips: array<atomic<u32>, FIRST_ROW + PATCHES.y>;
+// Flips are never cleared. Each lane remembers what the earlier rounds left on its column and its row.
+var<private> earlier_flips: vec2u;
 
 fn clear_coverage(lane: u32) {
-    for (var index = lane; index < WORDS * LINES; index += LANES) {
-        atomicStore(&flips[index], 0u);
+    if lane < FIRST_ROW + PATCHES.y {
+        atomicStore(&flips[lane], 0u);
     }
 }
 
-// The nearest splat of a word has its top bit, which a GPU finds soonest.
-fn cover(lane: u32, first: u32, last: u32) {
-    atomicXor(&flips[lane / 32u * LINES + first], 0x80000000u >> (lane % 32u));
-    atomicXor(&flips[lane / 32u * LINES + last + 1u], 0x80000000u >> (lane % 32u));
+// `run` is the first and the last of the `count` lines that start at `base`. The nearest splat has the top
+// bit, which a GPU finds soonest.
+fn cover(lane: u32, base: u32, count: u32, run: vec2u) {
+    atomicXor(&flips[base + run.x], 0x80000000u >> lane);
+    if run.y + 1u < count {
+        atomicXor(&flips[base + run.y + 1u], 0x80000000u >> lane);
+    }
 }
 
-fn sweep(first: u32, count: u32) {
+fn flips_until(base: u32, count: u32, last: u32) -> u32 {
     var bits = 0u;
     for (var line = 0u; line < count; line++) {
-        bits ^= atomicLoad(&flips[first + line]);
-        atomicStore(&flips[first + line], 0u);
-        coverage[first + line] = bits;
+        bits ^= select(0u, atomicLoad(&flips[base + line]), line <= last);
     }
+    return bits;
 }
 
-// Comes after `cover` and before `covering`, with a barrier on each side.
-fn sweep_coverage(lane: u32) {
-    if lane < WORDS * STRIPS {
-        sweep(lane % WORDS * LINES + column_line(lane / WORDS, 0u), COLUMNS);
-    } else if lane >= LANES - WORDS {
-        sweep(lane % WORDS * LINES + FIRST_ROW, ROWS);
-    }
+// Each lane calls this once in every round, between two barriers.
+fn covering(spot: vec2u) -> u32 {
+    let strip = spot.y * PATCH_ROWS / STRIP_HEIGHT;
+    let now = vec2(flips_until(strip * PATCHES.x, PATCHES.x, spot.x), flips_until(FIRST_ROW, PATCHES.y, spot.y));
+    let lines = now ^ earlier_flips;
+    earlier_flips = now;
+    return lines.x & lines.y;
 }
 
-fn covering(word: u32, lines: vec2u) -> u32 {
-    return coverage[word * LINES + lines.x] & coverage[word * LINES + lines.y];
+// The first and last pixel with a centre from `low` to `high`, of `count`.
+fn pixels_between(low: f32, high: f32, count: u32) -> vec2f {
+    return vec2(max(ceil(low), 0.0), min(floor(high), f32(count - 1u)));
+}
+
+// The ellipse's right edge on the row `y` below its centre.
+fn right_edge(record: Record, y: f32) -> f32 {
+    let down = record.shape.z * y;
+    return (sqrt(max(radius(record) * radius(record) - down * down, 0.0)) - record.shape.y * y) / record.shape.x;
+}
+
+// `origin` is the centre of the tile's first pixel.
+fn mark_patches(lane: u32, record: Record, origin: vec2f, view: u32) {
+    var centre = record.centre - origin;
+    let half = reach(record, view);
+    let rows = pixels_between(centre.y - half.y, centre.y + half.y, TILE_SIZE.y);
+    if rows.x > rows.y {
+        return;
+    }
+    cover(lane, FIRST_ROW, PATCHES.y, vec2u(rows) / PATCH_ROWS);
+
+    var sides = half.xx;
+    if LENS == EQUIRECTANGULAR {  // where, half a turn away, a tile can be reached from both sides
+        centre.x = nearest_turn(centre.x, f32(TILE_SIZE.x / 2u), view);
+        sides = select(sides, vec2(1e9), half.x + f32(TILE_SIZE.x) > PI * views[view].focal.x);
+    }
+    let widest = -half.y * record.shape.y * inverseSqrt(dot(record.shape.yz, record.shape.yz));
+    for (var strip = 0u; strip < STRIPS; strip++) {
+        let top = f32(strip * STRIP_HEIGHT) - centre.y;
+        let bottom = top + f32(STRIP_HEIGHT - 1u);
+        if LENS != EQUIRECTANGULAR {
+            sides = vec2(right_edge(record, clamp(widest, -bottom, -top)), right_edge(record, clamp(widest, top, bottom)));
+        }
+        let columns = pixels_between(centre.x - sides.x, centre.x + sides.y, TILE_SIZE.x);
+        if columns.x <= columns.y {
+            cover(lane, strip * PATCHES.x, PATCHES.x, vec2u(columns) / 4u);
+        }
+    }
 }

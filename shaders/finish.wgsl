@@ -4,7 +4,6 @@
 
 @group(0) @binding(11) var<storage, read_write> output: array<u32>;
 
-const FINISHED = 0xffffffffu;  // in place of a tile's open squares: rasterize.wgsl has written its pixels
 const COMPONENTS = 3u + u32(TRANSPARENT);
 
 fn linear_from_srgb(c: vec3f) -> vec3f {
@@ -48,4 +47,15 @@ fn write_run(frame: u32, pixel: vec2u, a: vec4f, b: vec4f, c: vec4f, d: vec4f) {
     if TRANSPARENT {
         write_four(place + 3u, d);
     }
+}
+
+fn write_states(view: u32, pixel: vec2u, states: mat4x4f) {
+    write_run(
+        view,
+        pixel,
+        displayed(states[0].rgb, states[0].a),
+        displayed(states[1].rgb, states[1].a),
+        displayed(states[2].rgb, states[2].a),
+        displayed(states[3].rgb, states[3].a),
+    );
 }

@@ -5,6 +5,7 @@
 
 #include records
 
+const ROUND = 32u;  // splats, one for each lane
 const OPAQUE = 1e-4;  // the trainers stop at this transmittance too
 
 var<private> runs: array<Run, PATCH_ROWS>;

@@ -8,7 +8,7 @@
 #include placement
 
 @group(0) @binding(2) var<storage> slabs: array<Slab>;
-@group(0) @binding(3) var<uniform> ranges: array<Range, MAX_VIEWS>;
+@group(0) @binding(3) var<uniform> step: Step;
 @group(0) @binding(4) var<storage> survivors: array<u32>;
 @group(0) @binding(5) var<storage> starts: array<u32>;
 @group(0) @binding(6) var<storage> splats: array<StoredSplat>;
@@ -99,10 +99,14 @@ fn projected(row: u32, view: u32, slot: u32) -> u32 {
     let opacity = splat.scale.w * fade(row, view);
     var record = kernel_record(Gaussian(defocused(position, view), axes, opacity, part.low_pass), view);
 
+    // The box is the first and last pixel whose centres are inside.
     let edges = bounds(record, view);
     let sound = is_finite(dot(edges, vec4(1e-9))) && is_finite(dot(record.shape, record.shape)) && is_finite(opacity);
-    let box = box_within(edges, ranges[view].resumes != 0u, view);
-    if !(sound && box.shows && record.log2_opacity >= LOG2_MIN_ALPHA) {
+    let first = max(ceil(edges.xy - batch.corner - 0.5), vec2(0.0));
+    let last = min(floor(edges.zw - batch.corner - 0.5), vec2f(batch.region - 1u));
+    let pixels = vec4u(vec4(first, last));
+    if !(sound && all(first <= last) && record.log2_opacity >= LOG2_MIN_ALPHA)
+        || (step.resumes != 0u && is_hidden(pixels, view)) {
         return CULLED;
     }
 
@@ -119,8 +123,8 @@ fn projected(row: u32, view: u32, slot: u32) -> u32 {
             values[slot * STORED_LAYERS + stored_index(layer)] = vec4(stored_values(layer, row, normal, view), 0.0);
         }
     }
-    boxes[slot] = pack4xU8((box.pixels * BOX_STEPS) >> vec4(batch.log2_cell_side));
-    return clamp(key_of(position, view), slabs[view].nearest, slabs[view].furthest);
+    boxes[slot] = pack4xU8((pixels * BOX_STEPS) >> vec4(batch.log2_cell_side));
+    return clamp(key_of(position, view), ~slabs[view].inverted_nearest, slabs[view].furthest);
 }
 
 // Views vary fastest, so that a batch reads the scene from memory once.
@@ -134,7 +138,7 @@ fn project(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
     }
 
     // The block's survivors are listed first, so that no lane waits beside a culled splat.
-    var bits = survivors[survivors_index(view, group.y, lane)];
+    var bits = unpack4xU8(survivors[survivors_index(view, group.y, lane)])[step.slab];
     for (var place = sum_before(lane, countOneBits(bits)); bits != 0u; place++) {
         surviving_rows[place] = (group.y * LANES + lane) * LANE_ROWS + firstTrailingBit(bits);
         bits &= bits - 1u;

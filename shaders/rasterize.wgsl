@@ -1,168 +1,153 @@
-// Blend front to back. A workgroup owns a tile, and each lane a patch of its pixels.
+// Blend front to back. A workgroup of 32 lanes owns a tile, and each lane a patch of its pixels. A GPU runs
+// that many lanes together, so they wait for nobody at a barrier.
 //
-// In each round, lanes fetch a splat each from the cell's list and mark the patches that it reaches. Then
-// each lane blends only the splats that reach its own patch, so a small splat costs a few lanes, not a tile.
+// The lanes go through their cell's list, and queue the splats whose boxes touch the tile. In each round
+// they fetch one of those each, and mark the patches that it reaches. Then each lane blends only the splats
+// that reach its own patch.
 
 #include coverage
 #include finish
 #include patch
 #include segments
 
-@group(0) @binding(7) var<uniform> ranges: array<Range, MAX_VIEWS>;
 @group(0) @binding(8) var<storage> lists: array<u32>;
-@group(0) @binding(9) var<storage, read_write> open: array<u32>;  // see occlusion.wgsl
 
-const COLUMNS = TILE_SIDE / 4u;
-const ROWS = TILE_SIDE / PATCH_ROWS;
-const LANES = COLUMNS * ROWS;
-const ROUND = min(LANES, select(256u, 128u, STORED_LAYERS > 0u));  // splats; what workgroup memory holds
-// Each horizontal strip of the tile has its own run of columns, which follows a slanted ellipse closely.
-const STRIP_HEIGHT = TILE_SIDE / STRIPS;
+const LANES = ROUND;
+const QUEUE = 2u * ROUND;
 const UNTOUCHED = vec4(0.0, 0.0, 0.0, 1.0);
 
-// These are atomic because Apple's compiler has dropped loads of plain workgroup variables.
-var<workgroup> wanted_until: atomic<u32>;  // some patch still lets light through at this place in the list
-var<workgroup> open_squares: atomic<u32>;
+var<workgroup> queue: array<u32, QUEUE>;
+// These are atomic also because Apple's compiler has dropped loads of plain workgroup variables.
+var<workgroup> touches: atomic<u32>;  // a lane flips its bit for each entry that it queues
+var<workgroup> open_lanes: atomic<u32>;  // a bit for each patch that still lets light through
 
-struct Segment {
-    cell: u32,
-    begin: u32,
-    end: u32,
-    is_later: bool,
+// The bits of an entry that stand for the quarters of the cell in which a tile lies: across, and down.
+fn quarters_of(within_cell: vec2u) -> vec2u {
+    let first = (within_cell * BOX_STEPS) >> vec2(batch.log2_cell_side);
+    let last = ((within_cell + TILE_SIZE - 1u) * BOX_STEPS) >> vec2(batch.log2_cell_side);
+    return vec2(bits_between(first.x, last.x), bits_between(first.y, last.y) << BOX_STEPS) << vec2(SLOT_BITS);
 }
 
-// The later segments come first, one job for each spare cell, since they are sure to be long.
-fn segment_of(job: u32, view: u32) -> Segment {
-    let cells = batch.cells.x * batch.cells.y;
-    let is_later = job < spare_count();
-    let mark = (job + 1u) * SEGMENT;
-    var cell = select(job - spare_count(), 0u, is_later);
-    if is_later && mark < slabs[view].entries {
-        for (var step = MAX_CELLS_ACROSS * MAX_CELLS_ACROSS / 2u; step > 0u; step /= 2u) {
-            cell += select(0u, step, cell + step < cells && list_start(view, cell + step) < mark);
-        }
-    }
-    let start = list_start(view, cell);
-    let begin = select(start, mark + start % SEGMENT, is_later);
-    return Segment(cell, begin, min(begin + SEGMENT, list_start(view, cell + 1u)), is_later);
+// The lane's entries in the four steps of the list from `first` on. Those past the end touch no tile.
+fn entries_from(first: u32, segment: Segment, lane: u32, view: u32) -> vec4u {
+    let places = first + lane + LANES * vec4(0u, 1u, 2u, 3u);
+    let at = view * batch.entries + min(places, vec4(segment.end - 1u));
+    return select(vec4(0u), vec4(lists[at.x], lists[at.y], lists[at.z], lists[at.w]), places < vec4(segment.end));
 }
 
-// Lanes that run together get neighbouring patches, 4 wide and 8 high, and so much the same splats.
-fn patch_of(lane: u32) -> vec2u {
-    let block = lane / 32u;
-    return vec2(lane % 4u + block % (COLUMNS / 4u) * 4u, lane / 4u % 8u + block / (COLUMNS / 4u) * 8u);
+// Rows are spelled out for the same reason as in patch.wgsl.
+fn load_patch(view: u32, corner: vec2u, from_canvas: bool) {
+    load_row(0u, view, corner, from_canvas);
+    load_row(1u, view, corner, from_canvas);
+    load_row(2u, view, corner, from_canvas);
+    load_row(3u, view, corner, from_canvas);
 }
 
-// The first and last pixel with a centre from `low` to `high`, measured from the tile's first.
-fn pixels_between(low: f32, high: f32) -> vec2f {
-    return vec2(max(ceil(low), 0.0), min(floor(high), f32(TILE_SIDE - 1u)));
-}
-
-// The ellipse's right edge on the row `y` below its centre, in units of its width there.
-fn right_edge(record: Record, y: f32) -> f32 {
-    let down = record.shape.z * y;
-    return sqrt(max(radius(record) * radius(record) - down * down, 0.0)) - record.shape.y * y;
-}
-
-fn mark_patches(lane: u32, record: Record, origin: vec2f, view: u32) {
-    var centre = record.centre - origin;
-    var half = reach(record, view);
-    if LENS == EQUIRECTANGULAR {
-        // Half a turn away, a tile can be reached from both sides.
-        centre.x = nearest_turn(centre.x, f32(TILE_SIDE / 2u), view);
-        half.x = select(half.x, 1e9, half.x + f32(TILE_SIDE) > PI * views[view].focal.x);
-    }
-    let rows = pixels_between(centre.y - half.y, centre.y + half.y);
-    if rows.x > rows.y || centre.x + half.x < 0.0 || centre.x - half.x > f32(TILE_SIDE) {
+fn load_row(row: u32, view: u32, corner: vec2u, from_canvas: bool) {
+    if row >= PATCH_ROWS {
         return;
     }
-    let lines = vec2u(rows);
-    cover(lane, FIRST_ROW + lines.x / PATCH_ROWS, FIRST_ROW + lines.y / PATCH_ROWS);
-
-    let widest = -half.y * record.shape.y * inverseSqrt(dot(record.shape.yz, record.shape.yz));
-    let width = 1.0 / record.shape.x;
-    for (var strip = lines.x / STRIP_HEIGHT; strip <= lines.y / STRIP_HEIGHT; strip++) {
-        let top = f32(strip * STRIP_HEIGHT) - centre.y;
-        let bottom = top + f32(STRIP_HEIGHT - 1u);
-        if LENS != EQUIRECTANGULAR {
-            half = width * vec2(right_edge(record, clamp(widest, -bottom, -top)), right_edge(record, clamp(widest, top, bottom)));
+    let pixel = corner + vec2(0u, row);
+    runs[row] = run_at(pixel, view);
+    limits[row] = holdouts_at(pixel, view);
+    for (var layer = 0u; layer < LAYERS; layer++) {
+        var states = mat4x4(UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED);
+        if from_canvas {
+            let at = canvas_index(view, layer, pixel);
+            states = mat4x4(canvas[at], canvas[at + 1u], canvas[at + 2u], canvas[at + 3u]);
         }
-        let columns = pixels_between(centre.x - half.x, centre.x + select(half.y, half.x, LENS == EQUIRECTANGULAR));
-        if columns.x <= columns.y {
-            cover(lane, column_line(strip, u32(columns.x) / 4u), column_line(strip, u32(columns.y) / 4u));
+        set_states(row, layer, states);
+    }
+}
+
+fn store_patch(view: u32, corner: vec2u, segment: Segment, finishes: bool) {
+    store_row(0u, view, corner, segment, finishes);
+    store_row(1u, view, corner, segment, finishes);
+    store_row(2u, view, corner, segment, finishes);
+    store_row(3u, view, corner, segment, finishes);
+}
+
+fn store_row(row: u32, view: u32, corner: vec2u, segment: Segment, finishes: bool) {
+    if row >= PATCH_ROWS {
+        return;
+    }
+    let pixel = corner + vec2(0u, row);
+    if finishes {
+        write_states(view, pixel, states_of(row, 0u));
+        return;
+    }
+    for (var layer = 0u; layer < LAYERS; layer++) {
+        let states = states_of(row, layer);
+        if segment.is_later {
+            let at = spare_index(view, segment.begin, layer, pixel);
+            spares[at] = states[0];
+            spares[at + 1u] = states[1];
+            spares[at + 2u] = states[2];
+            spares[at + 3u] = states[3];
+        } else {
+            let at = canvas_index(view, layer, pixel);
+            canvas[at] = states[0];
+            canvas[at + 1u] = states[1];
+            canvas[at + 2u] = states[2];
+            canvas[at + 3u] = states[3];
         }
     }
 }
 
-fn load_patch(view: u32, corner: vec2u, from_canvas: bool) {
-    for (var row = 0u; row < PATCH_ROWS; row++) {
-        let pixel = corner + vec2(0u, row);
-        runs[row] = run_at(pixel, view);
-        limits[row] = holdouts_at(pixel, view);
-        for (var layer = 0u; layer < LAYERS; layer++) {
-            var states = mat4x4(UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED);
-            if from_canvas {
-                let at = canvas_index(view, layer, pixel);
-                states = mat4x4(canvas[at], canvas[at + 1u], canvas[at + 2u], canvas[at + 3u]);
-            }
-            set_states(row, layer, states);
-        }
+// Blends the first `count` splats from `head` in the queue, unless the lane's patch is `done`.
+// Returns whether it is done then.
+fn blend_round(head: u32, count: u32, tile: vec2u, done: bool, lane: u32, view: u32) -> bool {
+    if lane < count {
+        let slot = view * batch.slots + extractBits(queue[(head + lane) % QUEUE], 0u, SLOT_BITS);
+        mark_patches(lane, fetch(31u - lane, slot), batch.corner + vec2f(tile) + 0.5, view);
     }
-}
-
-fn store_patch(view: u32, corner: vec2u, segment: Segment) {
-    for (var row = 0u; row < PATCH_ROWS; row++) {
-        for (var layer = 0u; layer < LAYERS; layer++) {
-            let states = states_of(row, layer);
-            for (var index = 0u; index < 4u; index++) {
-                let pixel = corner + vec2(index, row);
-                if segment.is_later {
-                    spares[spare_index(view, segment.begin, layer, pixel)] = states[index];
-                } else {
-                    canvas[canvas_index(view, layer, pixel)] = states[index];
-                }
-            }
-        }
-    }
-}
-
-fn finish_patch(view: u32, corner: vec2u) {
-    for (var row = 0u; row < PATCH_ROWS; row++) {
-        let states = states_of(row, 0u);
-        write_run(
-            view,
-            corner + vec2(0u, row),
-            displayed(states[0].rgb, states[0].a),
-            displayed(states[1].rgb, states[1].a),
-            displayed(states[2].rgb, states[2].a),
-            displayed(states[3].rgb, states[3].a),
-        );
-    }
-}
-
-// Blends the round's splats that cover these lines, and returns whether the patch has turned opaque. A lane
-// moves on to its next word by itself, so that it waits for the others only at the end of the round.
-fn blend_round(lines: vec2u, view: u32) -> bool {
-    var words = 0u;
-    for (var word = 0u; word < WORDS; word++) {
-        words |= select(0u, 0x80000000u >> word, covering(word, lines) != 0u);
-    }
-    var bits = 0u;
-    var word = 0u;
-    while (bits | words) != 0u {
-        if bits == 0u {
-            word = countLeadingZeros(words);
-            words ^= 0x80000000u >> word;
-            bits = covering(word, lines);
-        }
+    workgroupBarrier();
+    var bits = select(covering(vec2(lane % PATCHES.x, lane / PATCHES.x)), 0u, done);
+    while bits != 0u {
         let bit = firstLeadingBit(bits);
         bits ^= 1u << bit;
-        blend(word * 32u + 31u - bit, view);
+        blend(bit, view);
         if is_opaque() {
+            atomicAnd(&open_lanes, ~(1u << lane));
             return true;
         }
     }
-    return false;
+    return done;
+}
+
+fn blend_segment(segment: Segment, tile: vec2u, is_done: bool, lane: u32, view: u32) {
+    let quarters = quarters_of(extractBits(tile, 0u, batch.log2_cell_side));
+    var done = is_done;
+    var head = 0u;
+    var tail = 0u;
+    var flipped = 0u;
+    var entries = vec4(0u);
+    var upcoming = entries_from(segment.begin, segment, lane, view);  // loaded early, to hide the wait
+    for (var first = segment.begin; first < segment.end || head < tail;) {
+        for (; first < segment.end && tail - head < ROUND; first += LANES) {
+            if (first - segment.begin) % (4u * LANES) == 0u {
+                entries = upcoming;
+                upcoming = entries_from(first + 4u * LANES, segment, lane, view);
+            }
+            let entry = entries.x;
+            entries = entries.yzwx;
+            let is_queued = all((vec2(entry) & quarters) != vec2(0u));
+            atomicXor(&touches, select(0u, 1u << lane, is_queued));
+            let queued = workgroupUniformLoad(&touches) ^ flipped;
+            if is_queued {
+                queue[(tail + countOneBits(queued & ((1u << lane) - 1u))) % QUEUE] = entry;
+            }
+            flipped ^= queued;
+            tail += countOneBits(queued);
+        }
+        workgroupBarrier();
+        let count = min(tail - head, ROUND);
+        done = blend_round(head, count, tile, done, lane, view);
+        head += count;
+        if workgroupUniformLoad(&open_lanes) == 0u {
+            break;
+        }
+    }
 }
 
 @compute @workgroup_size(LANES)
@@ -172,57 +157,41 @@ fn rasterize(
     @builtin(local_invocation_index) lane: u32,
 ) {
     let view = view_of(group.z);
-    let segment = segment_of(group.y * JOB_STRIDE % groups.y, view);
-    let cell = vec2(segment.cell % batch.cells.x, segment.cell / batch.cells.x);
-    let tile = (cell << vec2(batch.log2_cell_side)) + vec2(group.x % 2u, group.x / 2u) * TILE_SIDE;
-    let resumes = ranges[view].resumes != 0u && !segment.is_later;
-    // The last slab's tile writes its pixels itself, which saves a trip through the canvas.
-    let finishes = FINISHES && !segment.is_later && segment.end == list_start(view, segment.cell + 1u);
-    let adds_nothing = segment.begin >= segment.end && (segment.is_later || resumes);
+    let segment = segment_of(select(group.y * JOB_STRIDE % groups.y, group.y, JOB_STRIDE == 1u), view);
+    let tile = piece_of_cell(segment.cell, group.x, TILE_SIZE);
+    let resumes = step.resumes != 0u && !segment.is_later;
+    let is_last = FINISHES && step.is_last != 0u && !segment.is_later && segment.end == list_start(view, segment.cell + 1u);
+    let adds_nothing = segment.begin >= segment.end && (segment.is_later || (resumes && !is_last));
     if adds_nothing || any(tile >= batch.canvas) || is_too_much(view) {
         return;
     }
 
-    let spot = patch_of(lane);
-    let corner = tile + spot * vec2(4u, PATCH_ROWS);
-    let lines = vec2(column_line(spot.y * PATCH_ROWS / STRIP_HEIGHT, spot.x), FIRST_ROW + spot.y);
-    load_patch(view, corner, resumes);
+    let corner = tile + vec2(lane % PATCHES.x, lane / PATCHES.x) * PATCH_SIZE;
+    let word = tile_index(view, tile / TILE_SIZE);
     clear_coverage(lane);
     if lane == 0u {
-        atomicStore(&wanted_until, segment.begin);
-        atomicStore(&open_squares, 0u);
+        atomicStore(&touches, 0u);
+        atomicStore(&open_lanes, 0xffffffffu);
+        if resumes {
+            atomicStore(&open_lanes, open[word]);
+        }
     }
-    workgroupBarrier();
-
-    let origin = batch.corner + vec2f(tile) + 0.5;
-    var done = is_opaque() || any(corner >= batch.region);
-    for (var first = segment.begin; first < segment.end; first += ROUND) {
-        if workgroupUniformLoad(&wanted_until) != first {
-            break;
-        }
-        if lane < ROUND && first + lane < segment.end {
-            mark_patches(lane, fetch(lane, lists[view * batch.entries + first + lane]), origin, view);
-        }
-        workgroupBarrier();
-        sweep_coverage(lane);
-        workgroupBarrier();
-        done = done || blend_round(lines, view);
-        if !done {
-            atomicStore(&wanted_until, first + ROUND);
-        }
+    if workgroupUniformLoad(&open_lanes) == 0u {
+        return;
+    }
+    load_patch(view, corner, resumes);
+    let done = is_opaque() || any(corner >= batch.region);
+    if done {
+        atomicAnd(&open_lanes, ~(1u << lane));
+    }
+    if segment.begin < segment.end {
+        blend_segment(segment, tile, done, lane, view);
     }
 
-    if finishes {
-        finish_patch(view, corner);
-    } else {
-        store_patch(view, corner, segment);
-        let square = (corner - tile) / (TILE_SIDE / 4u);
-        if !done {
-            atomicOr(&open_squares, 1u << (square.y * 4u + square.x));
-        }
-    }
-    workgroupBarrier();
+    // A tile that nothing more can change writes its pixels itself, which saves a trip through the canvas.
+    let still_open = workgroupUniformLoad(&open_lanes);
+    store_patch(view, corner, segment, is_last || (FINISHES && still_open == 0u && !segment.is_later));
     if lane == 0u && !segment.is_later {
-        open[tile_index(view, tile / TILE_SIDE)] = select(atomicLoad(&open_squares), FINISHED, finishes);
+        open[word] = still_open;
     }
 }

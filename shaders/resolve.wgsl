@@ -4,7 +4,6 @@
 #include layers
 
 @group(0) @binding(2) var<storage> canvas: array<vec4f>;
-@group(0) @binding(3) var<storage> open: array<u32>;
 @group(0) @binding(4) var<storage, read_write> light_sums: array<vec4f>;  // linear and premultiplied
 @group(0) @binding(5) var<storage, read_write> layer_sums: array<vec4f>;  // three values and the coverage
 @group(0) @binding(6) var<uniform> channel: Span;  // its first layer, and how many values it has
@@ -68,23 +67,17 @@ fn layer_at(frame: u32, layer: u32, pixel: vec2u) -> vec4f {
     return layer_sums[canvas_index(0u, layer, pixel)] / select(f32(batch.samples), 1.0, source_of(layer) == MEDIAN_DEPTH);
 }
 
-// A workgroup takes a tile, unless rasterize.wgsl has finished it.
-@compute @workgroup_size(64)
-fn write_rgb(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    if FINISHES && open[tile_index(group.z, group.xy)] == FINISHED {
-        return;
-    }
-    for (var at = 4u * lane; at < TILE_SIDE * TILE_SIDE; at += 4u * 64u) {
-        let pixel = group.xy * TILE_SIDE + vec2(at % TILE_SIDE, at / TILE_SIDE);
-        write_run(
-            group.z,
-            pixel,
-            colour_at(group.z, pixel),
-            colour_at(group.z, pixel + vec2(1u, 0u)),
-            colour_at(group.z, pixel + vec2(2u, 0u)),
-            colour_at(group.z, pixel + vec2(3u, 0u)),
-        );
-    }
+@compute @workgroup_size(8, 32)
+fn write_rgb(@builtin(global_invocation_id) id: vec3u) {
+    let pixel = vec2(4u * id.x, id.y);
+    write_run(
+        id.z,
+        pixel,
+        colour_at(id.z, pixel),
+        colour_at(id.z, pixel + vec2(1u, 0u)),
+        colour_at(id.z, pixel + vec2(2u, 0u)),
+        colour_at(id.z, pixel + vec2(3u, 0u)),
+    );
 }
 
 // Four pixels of a row, as columns.

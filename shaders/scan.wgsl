@@ -14,6 +14,14 @@ const SHARES = LANES / SIDE_BY_SIDE;
 
 var<workgroup> column_sums: array<vec4u, LANES>;
 
+fn four_counts(top: u32, row_length: u32, first: u32, end: u32) -> array<vec4u, 4> {
+    var counts: array<vec4u, 4>;
+    for (var index = 0u; index < 4u; index++) {
+        counts[index] = select(vec4(0u), table[top + min(first + index, end - 1u) * row_length], first + index < end);
+    }
+    return counts;
+}
+
 // Replaces each count by the sum of the earlier blocks', and leaves each bucket's size in `starts`.
 @compute @workgroup_size(LANES)
 fn scan_blocks(
@@ -27,9 +35,11 @@ fn scan_blocks(
     let top = view * shape.blocks * row_length + column;
     let mine = share_of(shape.blocks, lane / SIDE_BY_SIDE, SHARES, 1u);
 
+    // Four blocks go together, so that their loads overlap.
     var sum = vec4(0u);
-    for (var block = mine.x; block < mine.y; block++) {
-        sum += table[top + block * row_length];
+    for (var block = mine.x; block < mine.y; block += 4u) {
+        let counts = four_counts(top, row_length, block, mine.y);
+        sum += counts[0] + counts[1] + counts[2] + counts[3];
     }
     column_sums[lane] = sum;
     workgroupBarrier();
@@ -38,10 +48,14 @@ fn scan_blocks(
     for (var other = lane % SIDE_BY_SIDE; other < lane; other += SIDE_BY_SIDE) {
         before += column_sums[other];
     }
-    for (var block = mine.x; block < mine.y; block++) {
-        let count = table[top + block * row_length];
-        table[top + block * row_length] = before;
-        before += count;
+    for (var block = mine.x; block < mine.y; block += 4u) {
+        let counts = four_counts(top, row_length, block, mine.y);
+        for (var index = 0u; index < 4u; index++) {
+            if block + index < mine.y {
+                table[top + (block + index) * row_length] = before;
+            }
+            before += counts[index];
+        }
     }
     for (var index = 0u; index < 4u; index++) {
         if lane / SIDE_BY_SIDE == SHARES - 1u && 4u * column + index < shape.buckets {

@@ -15,13 +15,19 @@
 const LANES = 256u;
 const WORDS = LANES / 32u;
 const DIGITS = 1u << DIGIT_BITS;
+const HALVES = 32u + DIGITS / 32u;
 const LANE_ITEMS = SORT_BLOCK / LANES;
 
 var<workgroup> counts: array<atomic<u32>, DIGITS>;
-var<workgroup> cursors: array<u32, DIGITS>;
-var<workgroup> shifts: array<u32, DIGITS>;  // from an item's place in the sorted block to that in the whole
-// While ranking, [word][digit] has a bit for each lane that holds the digit. Then it holds the sorted block.
-var<workgroup> scratch: array<atomic<u32>, max(WORDS * DIGITS, SORT_BLOCK)>;
+// For each word of lanes, a bit for each lane that holds a low half of a digit, and then a high half.
+// Rounds use the two sets in turn.
+var<workgroup> holders: array<atomic<u32>, 2u * WORDS * HALVES>;
+// While ranking, how many of each digit each word has met. After that, the block in its sorted order.
+var<workgroup> scratch: array<u32, max(WORDS * DIGITS, SORT_BLOCK)>;
+var<workgroup> shifts: array<u32, DIGITS + 1u>;  // from a place in the sorted block to that in the whole
+
+var<private> pairs: array<vec2u, LANE_ITEMS>;
+var<private> places: array<u32, LANE_ITEMS>;
 
 // The first pass reads every survivor; the others only the visible ones that it kept.
 fn item_count(view: u32) -> u32 {
@@ -38,12 +44,12 @@ fn item(view: u32, index: u32, count: u32) -> vec2u {
         return source[view * batch.slots + index];
     }
     let key = keys[view * batch.slots + index];
-    return vec2(select(key - slabs[view].nearest, CULLED, key == CULLED), index);
+    return vec2(select(key - ~slabs[view].inverted_nearest, CULLED, key == CULLED), index);
 }
 
 // The passes share the bits evenly, since a narrower digit scatters in longer runs.
 fn digit_bits(view: u32) -> u32 {
-    let bits = 32u - countLeadingZeros(slabs[view].furthest - slabs[view].nearest);
+    let bits = 32u - countLeadingZeros(slabs[view].furthest - ~slabs[view].inverted_nearest);
     return min((bits + digit.passes - 1u) / digit.passes, DIGIT_BITS);
 }
 
@@ -81,33 +87,54 @@ fn count_digits(
     }
 }
 
-// How many of the block's items with this digit come before this lane's. All lanes call it together.
-fn next_rank(d: u32, is_held: bool, lane: u32) -> u32 {
-    workgroupBarrier();
+// Finds how many items with the same digit come before the lane's, within its word's stretch of the block.
+fn rank(step: u32, bits: u32, lane: u32) {
+    let d = digit_of(pairs[step].x, bits);
+    let is_held = pairs[step].x != CULLED;
+    let low = (step % 2u * WORDS + lane / 32u) * HALVES + d % 32u;
+    let high = (step % 2u * WORDS + lane / 32u) * HALVES + 32u + d / 32u;
+    let bit = 1u << (lane % 32u);
     if is_held {
-        atomicOr(&scratch[lane / 32u * DIGITS + d], 1u << (lane % 32u));
+        atomicOr(&holders[low], bit);
+        atomicOr(&holders[high], bit);
     }
     workgroupBarrier();
-    var rank = vec2(0u);
-    for (var word = 0u; word < WORDS; word++) {
-        rank += rank_in(atomicLoad(&scratch[word * DIGITS + d]), word, lane);
-    }
-    let place = cursors[d] + rank.x;
+    let peers = atomicLoad(&holders[low]) & atomicLoad(&holders[high]);
+    places[step] = scratch[lane / 32u * DIGITS + d] + countOneBits(peers & (bit - 1u));
     workgroupBarrier();
-    if is_held {
-        atomicStore(&scratch[lane / 32u * DIGITS + d], 0u);
-        if rank.x == 0u {
-            cursors[d] = place + rank.y;
-        }
+    atomicStore(&holders[low], 0u);
+    atomicStore(&holders[high], 0u);
+    if is_held && peers >> (lane % 32u) == 1u {  // the last of them
+        scratch[lane / 32u * DIGITS + d] = places[step] + 1u;
     }
-    return place;
 }
 
-fn write_item(place: u32, pair: vec2u, view: u32) {
-    if digit.number + 1u == digit.passes {
-        order[view * batch.slots + place] = pair.y;
-    } else {
-        destination[view * batch.slots + place] = pair;
+// Spelled out, as drivers do not unroll a loop with barriers, and would keep the items in slow memory.
+fn rank_four(first: u32, bits: u32, lane: u32) {
+    rank(first, bits, lane);
+    rank(first + 1u, bits, lane);
+    rank(first + 2u, bits, lane);
+    rank(first + 3u, bits, lane);
+}
+
+// Turns each word's count of each digit into where those items start in the sorted block.
+fn find_starts(lane: u32, in_whole: vec2u) {
+    const_assert DIGITS == 2u * LANES;
+    var before: array<vec2u, WORDS>;
+    var sizes = vec2(0u);
+    for (var word = 0u; word < WORDS; word++) {
+        before[word] = sizes;
+        sizes += vec2(scratch[word * DIGITS + 2u * lane], scratch[word * DIGITS + 2u * lane + 1u]);
+    }
+    let in_block = sum_before(lane, sizes.x + sizes.y) + vec2(0u, sizes.x);
+    for (var word = 0u; word < WORDS; word++) {
+        scratch[word * DIGITS + 2u * lane] = in_block.x + before[word].x;
+        scratch[word * DIGITS + 2u * lane + 1u] = in_block.y + before[word].y;
+    }
+    shifts[2u * lane] = in_whole.x - in_block.x;
+    shifts[2u * lane + 1u] = in_whole.y - in_block.y;
+    if lane == LANES - 1u {
+        shifts[DIGITS] = in_block.y + sizes.y;  // how many items are kept
     }
 }
 
@@ -124,60 +151,59 @@ fn scatter(
     if group.x * SORT_BLOCK >= count {
         return;
     }
-    var pairs: array<vec2u, LANE_ITEMS>;
     for (var step = 0u; step < LANE_ITEMS; step++) {
-        pairs[step] = item(view, group.x * SORT_BLOCK + step * LANES + lane, count);
+        pairs[step] = item(view, group.x * SORT_BLOCK + (lane / 32u * LANE_ITEMS + step) * 32u + lane % 32u, count);
     }
-    for (var d = lane; d < DIGITS; d += LANES) {
-        cursors[d] = 0u;
-        shifts[d] = starts[view * (DIGITS + 1u) + d] + table[table_index(group, groups, d, DIGITS)];
-        for (var word = 0u; word < WORDS; word++) {
-            atomicStore(&scratch[word * DIGITS + d], 0u);
-        }
+    let start = view * (DIGITS + 1u) + 2u * lane;
+    let earlier = table_index(group, groups, 2u * lane, DIGITS);
+    let in_whole = vec2(starts[start] + table[earlier], starts[start + 1u] + table[earlier + 1u]);
+    for (var index = 0u; index < WORDS * DIGITS; index += LANES) {
+        scratch[index + lane] = 0u;
     }
-
-    var places: array<u32, LANE_ITEMS>;
-    for (var step = 0u; step < LANE_ITEMS; step++) {
-        places[step] = next_rank(digit_of(pairs[step].x, bits), pairs[step].x != CULLED, lane);
+    for (var index = lane; index < 2u * WORDS * HALVES; index += LANES) {
+        atomicStore(&holders[index], 0u);
     }
     workgroupBarrier();
 
-    // Each lane turns two digits' counts into their starts in the block.
-    const_assert DIGITS == 2u * LANES;
-    let sizes = vec2(cursors[2u * lane], cursors[2u * lane + 1u]);
-    let before = sum_before(lane, sizes.x + sizes.y);
-    cursors[2u * lane] = before;
-    cursors[2u * lane + 1u] = before + sizes.x;
-    shifts[2u * lane] -= before;
-    shifts[2u * lane + 1u] -= before + sizes.x;
-    if lane == LANES - 1u {
-        atomicStore(&counts[0], before + sizes.x + sizes.y);
-    }
+    const_assert LANE_ITEMS == 16u;
+    rank_four(0u, bits, lane);
+    rank_four(4u, bits, lane);
+    rank_four(8u, bits, lane);
+    rank_four(12u, bits, lane);
     workgroupBarrier();
-
+    find_starts(lane, in_whole);
+    workgroupBarrier();
     for (var step = 0u; step < LANE_ITEMS; step++) {
-        places[step] = select(places[step] + cursors[digit_of(pairs[step].x, bits)], CULLED, pairs[step].x == CULLED);
+        let place = places[step] + scratch[lane / 32u * DIGITS + digit_of(pairs[step].x, bits)];
+        places[step] = select(place, CULLED, pairs[step].x == CULLED);
+    }
+
+    // The keys go through workgroup memory, and then the slots.
+    workgroupBarrier();
+    for (var step = 0u; step < LANE_ITEMS; step++) {
         if places[step] != CULLED {
-            atomicStore(&scratch[places[step]], pairs[step].x);
+            scratch[places[step]] = pairs[step].x;
         }
     }
     workgroupBarrier();
     for (var step = 0u; step < LANE_ITEMS; step++) {
-        pairs[step].x = atomicLoad(&scratch[step * LANES + lane]);
+        pairs[step].x = scratch[step * LANES + lane];
     }
     workgroupBarrier();
     for (var step = 0u; step < LANE_ITEMS; step++) {
         if places[step] != CULLED {
-            atomicStore(&scratch[places[step]], pairs[step].y);
+            scratch[places[step]] = pairs[step].y;
         }
     }
     workgroupBarrier();
-    let kept = atomicLoad(&counts[0]);
     for (var step = 0u; step < LANE_ITEMS; step++) {
         let place = step * LANES + lane;
-        if place < kept {
-            let key = pairs[step].x;
-            write_item(place + shifts[digit_of(key, bits)], vec2(key, atomicLoad(&scratch[place])), view);
+        let pair = vec2(pairs[step].x, scratch[place]);
+        let goal = view * batch.slots + place + shifts[digit_of(pair.x, bits)];
+        if place < shifts[DIGITS] && digit.number + 1u < digit.passes {
+            destination[goal] = pair;
+        } else if place < shifts[DIGITS] {
+            order[goal] = pair.y;
         }
     }
 }

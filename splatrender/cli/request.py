@@ -74,8 +74,6 @@ class Request:
             return
         with self.timings.measure("device"):
             from splatrender.render.device.adapters import open_gpu
-            from splatrender.render.device.c_types import parse_only_what_is_named
-        parse_only_what_is_named()
         logging.getLogger("wgpu").disabled = True  # it repeats at length what our errors say
 
         def open_early() -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from splatrender.render.channels import Layout
 from splatrender.render.device.commands import Commands, Dispatch, Resource, Slice, Texture
 from splatrender.render.device.shaders import Constants, variant
 from splatrender.render.device.tuning import Tuning
-from splatrender.render.layouts import BATCH, PLACEMENT, RANGE, SLAB, VIEW, pieces, round_up
-from splatrender.render.regions import CANVAS_PIXEL_BYTES, MAX_CELLS_ACROSS, TILE_SIDE, Region
+from splatrender.render.layouts import BATCH, PLACEMENT, SLAB, STEP, VIEW, pieces, round_up
+from splatrender.render.regions import CANVAS_PIXEL_BYTES, MAX_CELLS_ACROSS, Region
 from splatrender.render.upload import BLOCK_ROWS, DECODERS, Upload
 from splatrender.render.views import Lens
 from splatrender.settings import Settings
@@ -25,7 +26,7 @@ ALIGNMENT = 256  # of a binding's start
 VISIT_COST = 32  # a stage's work on one splat, in blended pixels
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pass:
     """One region of some frames, and the channels that are blended there."""
 
@@ -59,12 +60,12 @@ class Pass:
     def samples(self) -> int:
         return sampling.count(self.settings.sampling)
 
-    @property
+    @cached_property
     def rays(self) -> bool:
         """Whether alpha is found along each pixel's ray, which takes a longer record."""
         return self.scene.kernel != "3dgs" or self.lens.projection == "equirectangular"
 
-    @property
+    @cached_property
     def record_bytes(self) -> int:
         return 80 if self.rays else 32  # RECORD_VECTORS in record.wgsl
 
@@ -72,7 +73,12 @@ class Pass:
     def value_bytes(self) -> int:
         return 16 * self.layout.stored_layers
 
-    @property
+    @cached_property
+    def most_slots(self) -> int:
+        """How many survivors the slabs of one batch can have."""
+        return self.tuning.binding_bytes // max(self.record_bytes, self.value_bytes)
+
+    @cached_property
     def canvas_bytes(self) -> int:
         return self.layers * self.region.canvas_pixels * CANVAS_PIXEL_BYTES
 
@@ -103,6 +109,8 @@ class Batch:
         self.views, self.region, self.commands = capacity.views, work.region, Commands()
         self.buffer = self.commands.buffer
         self.slab = 0  # the one that is being recorded
+        self.resumes = False  # whether nearer ones have been blended
+        self._starts_stride = round_up(4 * self.views * (work.blocks + 1), ALIGNMENT)
         self._visits = 0
         background = work.settings.background or (0, 0, 0)
         self._constants: dict[str, int | bool] = {
@@ -117,7 +125,7 @@ class Batch:
             "AVERAGED": work.samples > 1,
             "MAX_VIEWS": work.tuning.max_views,
             "MAX_CELLS_ACROSS": MAX_CELLS_ACROSS,
-            "TILE_SIDE": TILE_SIDE,
+            "PATCH_ROWS": self.region.patch_rows,
         }
         self._description = BATCH(
             image=work.lens.size,
@@ -130,12 +138,16 @@ class Batch:
             background=background,
             samples=work.samples,
             blocks=work.blocks,
+            slabs=capacity.slabs,
+            starts_stride=self._starts_stride // 4,
+            slabs_stride=slabs_stride(work.tuning) // SLAB.size,
             slots=capacity.slots,
             entries=capacity.entries,
             area=capacity.area,
         )
         stride = arguments_stride(work.tuning)
-        self._arguments = self.buffer("arguments", stride * (1 + len(work.uploads) + capacity.slabs))
+        self._arguments = self.buffer("arguments", stride * (1 + len(work.uploads)))
+        self.all_block_starts = self.buffer("block starts", capacity.slabs * self._starts_stride)
         self.reports = (
             self.buffer("slabs", capacity.slabs * slabs_stride(work.tuning)),
             self.buffer("areas", capacity.slabs * ALIGNMENT),
@@ -144,7 +156,7 @@ class Batch:
         self.records = self.per_slot("records", work.record_bytes)
         self.values = self.per_slot("values", work.value_bytes)
         self.canvas = self.buffer("canvas", self.views * work.canvas_bytes)
-        self.open = self.buffer("open", 4 * self.views * self.region.canvas_pixels // TILE_SIDE**2)
+        self.open = self.buffer("open", 4 * self.views * self.region.canvas_pixels // prod(self.region.tile))
         self.holdouts = self.buffer("holdouts", work.holdout * 4 * self.views * self.region.canvas_pixels)
 
     @property
@@ -157,8 +169,12 @@ class Batch:
         return self.reports[1].part(self.slab * ALIGNMENT, 4)
 
     @property
-    def ranges(self) -> Slice:
-        return self._argument(1 + len(self.work.uploads) + self.slab, RANGE.size)
+    def block_starts(self) -> Slice:
+        return self.all_block_starts.part(self.slab * self._starts_stride, self._starts_stride)
+
+    @property
+    def step(self) -> bytes:
+        return STEP(slab=self.slab, resumes=self.resumes, is_last=self.slab == self.capacity.slabs - 1)
 
     @property
     def blended(self) -> dict[str, Resource]:
@@ -170,6 +186,11 @@ class Batch:
 
     def per_slot(self, name: str, size: int) -> Slice:
         return self.buffer(name, self.views * max(self.capacity.slots, 3) * size)
+
+    def next_slab(self) -> None:
+        """Each has a submission of its own, for Windows' watchdog."""
+        self.submit()
+        self.slab, self.resumes = self.slab + 1, True
 
     def visit(self, splats: int) -> None:
         """Count a pass over this many splats in each view, and end the submission if it has grown long."""
@@ -206,7 +227,7 @@ class Batch:
 
 
 def arguments_stride(tuning: Tuning) -> int:
-    """The buffer "arguments" has a stretch for the views, one for each instance, and one for each slab."""
+    """The buffer "arguments" has a stretch for the views, and one for each instance's placements."""
     return round_up(tuning.max_views * VIEW.size, ALIGNMENT)
 
 

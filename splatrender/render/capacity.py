@@ -6,11 +6,13 @@ import numpy as np
 
 from splatrender.render.batch import ALIGNMENT, Capacity, Pass
 from splatrender.render.layouts import SLAB, pieces, round_up
+from splatrender.render.slabs import END
 from splatrender.render.stages import quads, rasterize, sort
 
 RAYS_COST = 2  # alpha along a ray takes about this many times the arithmetic
 # Beside its record, a survivor has a key, two boxes, a place in the order and two pairs for the sort.
 SLOT_BYTES = 32
+MAX_SLOTS = 1 << 24  # SLOT_BITS in common.wgsl
 SLOT_STEP = 1 << 16  # so that the files of a timeline share their buffers
 
 
@@ -32,8 +34,9 @@ def loads_of(capacity: Capacity, slabs: np.ndarray, areas: np.ndarray) -> list[L
     found = slabs.view(SLAB.dtype).reshape(capacity.slabs, -1)[:, : capacity.views].tolist()
     loads = []
     for views, area in zip(found, areas.view(np.uint32)[:: ALIGNMENT // 4].tolist(), strict=True):
-        spans = [furthest - nearest for _, nearest, furthest, *_ in views]
-        loads.append(Load._make([*map(max, zip(*views, strict=True)), area, max(0, *spans).bit_length()]))
+        survivors, inverted_nearest, *others = map(max, zip(*views, strict=True))
+        key_bits = max(0, *(furthest - (END - inverted) for _, inverted, furthest, *_ in views)).bit_length()
+        loads.append(Load._make([survivors, END - inverted_nearest, *others, area, key_bits]))
     return loads
 
 
@@ -51,9 +54,9 @@ def most(work: Pass, views: int, slabs: int) -> Capacity:
     return Capacity(
         views,
         slabs,
-        slots=tuning.binding_bytes // (views * max(work.record_bytes, work.value_bytes)),
+        slots=min(work.most_slots // views, MAX_SLOTS),
         entries=max(entries, region.cell_count),
-        area=max(tuning.blended_pixels // (slabs * cost * region.cell_side**2), views * region.cell_count),
+        area=max(tuning.blended_pixels // (cost * region.cell_side**2), views * region.cell_count),
         sort_passes=sort.ALL_PASSES,
     )
 

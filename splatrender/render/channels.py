@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -68,12 +69,12 @@ FIXED = {
 class Layout(tuple[Channel, ...]):
     """The channels of one pass, in the order of their layers."""
 
-    @property
+    @cached_property
     def sources(self) -> list[Source]:
         """Of each layer."""
         return [channel.source for channel in self if channel.source for _ in range(channel.layers)]
 
-    @property
+    @cached_property
     def outputs(self) -> list[tuple[Channel, int]]:
         """Each channel that has an output of its own, with its first layer."""
         firsts = np.cumsum([0, *(channel.layers for channel in self)]).tolist()

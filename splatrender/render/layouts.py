@@ -11,6 +11,7 @@ _TYPES = {
     "atomic<u32>": ("<u4", 4),
     "vec2f": ("(2,)<f4", 8),
     "vec2u": ("(2,)<u4", 8),
+    "vec4u": ("(4,)<u4", 16),
     "vec3f": ("(3,)<f4", 16),
     "vec4f": ("(4,)<f4", 16),
     "mat3x3f": ("(3,4)<f4", 16),
@@ -87,6 +88,9 @@ BATCH = Struct(
     background="vec3f",
     samples="u32",  # that are averaged into a frame
     blocks="u32",  # of rows, in all parts
+    slabs="u32",
+    starts_stride="u32",  # from one slab's starts of blocks to the next's
+    slabs_stride="u32",  # and from one slab's `SLAB`s to the next's
     slots="u32",  # how many survivors a view's slab has room for
     entries="u32",  # and how many entries in its lists
     area="u32",  # the most cells that a slab's boxes may cover, in all views
@@ -107,6 +111,9 @@ VIEW = Struct(
     radial="vec4f",
     radial_divisor="vec4f",
     distortion_limit="f32",  # the slope (a fisheye's angle) up to which the distortion's polynomial holds
+    slab_start="u32",  # the sort key at which its first slab starts
+    rows="vec2u",  # the first and past-the-last row to draw
+    slab_ends="vec4u",  # the key at which each slab ends; the last is repeated
 )
 # One scene as one view sees it.
 PLACEMENT = Struct(
@@ -118,15 +125,15 @@ PLACEMENT = Struct(
     opacity="f32",
     scale="f32",
 )
-# Which splats one view's slab takes, by sort key and by row, and whether nearer slabs came before it.
-RANGE = Struct("Range", near="u32", far="u32", first_row="u32", end_row="u32", resumes="u32")
-# What the stages find in it: the cull's survivors and their keys, those that project, and their lists.
-_SLAB_FIELDS = ("survivors", "nearest", "furthest", "visible", "entries", "longest")
+# What the stages find in a view's slab: the cull's survivors and their keys, those that show, and their
+# lists. It starts as zeros, so the nearest key is found as the greatest with its bits inverted.
+_SLAB_FIELDS = ("survivors", "inverted_nearest", "furthest", "visible", "entries", "longest")
 SLAB = Struct("Slab", **dict.fromkeys(_SLAB_FIELDS, "u32"))
 ATOMIC_SLAB = Struct("AtomicSlab", **dict.fromkeys(_SLAB_FIELDS, "atomic<u32>"))
 
 # Arguments of single dispatches.
 PART = Struct("Part", first_row="u32", rows="u32", first_block="u32", instance="u32", low_pass="f32")
+STEP = Struct("Step", slab="u32", resumes="u32", is_last="u32")  # `resumes` if nearer slabs came before
 SPAN = Struct("Span", first="u32", count="u32")
 TABLE = Struct("Table", blocks="u32", buckets="u32", total_word="u32", largest_word="u32")
 DIGIT = Struct("Digit", number="u32", passes="u32")

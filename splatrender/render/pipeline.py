@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from splatrender.render import slabs
-from splatrender.render.batch import ALIGNMENT, Batch, Capacity, Host, Pass, arguments_stride, slabs_stride
+from splatrender.render.batch import Batch, Capacity, Host, Pass, arguments_stride
 from splatrender.render.capacity import Estimate, Load, excess, loads_of, most
 from splatrender.render.device.commands import Commands
 from splatrender.render.device.workspace import Program, Waiting, Workspace
-from splatrender.render.layouts import PROBE, RANGE, SLAB
+from splatrender.render.layouts import PROBE
 from splatrender.render.readback import Frames
 from splatrender.render.slabs import Range
 from splatrender.render.stages import quads, resolve
@@ -30,19 +29,23 @@ from splatrender.render.views import View, packed_placements, packed_views
 def whole_frames(batch: Batch, fetch: bool) -> None:
     """Every slab with no wait. The result is right only if the reports say that the capacity was enough."""
     finishes = resolve.tiles_can_finish(batch.work)
+    cull(batch)
     for slab in range(batch.capacity.slabs):
-        batch.slab = slab
-        cull(batch)
+        if slab:
+            batch.next_slab()
         project(batch)
         sort(batch)
         count_lists(batch)
         write_lists(batch)
-        rasterize(batch, finishes and slab == batch.capacity.slabs - 1)
-    outputs = resolve.resolve(batch, finishes) if batch.work.samples == 1 else []
+        rasterize(batch, finishes)
+    outputs = (
+        [resolve.pixels(batch)] if finishes else [] if batch.work.samples > 1 else resolve.resolve(batch)
+    )
     batch.submit(*batch.reports, *(outputs if fetch else []))
 
 
-def count_slab(batch: Batch) -> None:
+def count_slab(batch: Batch, resumes: bool) -> None:
+    batch.resumes = resumes
     cull(batch)
     project(batch)
     sort(batch)
@@ -50,7 +53,8 @@ def count_slab(batch: Batch) -> None:
     batch.submit(*batch.reports)
 
 
-def blend_slab(batch: Batch) -> None:
+def blend_slab(batch: Batch, resumes: bool) -> None:
+    batch.resumes = resumes
     write_lists(batch)
     rasterize(batch)
 
@@ -145,7 +149,7 @@ class Pipeline:
         with_quads = work.settings.rasterizer == "quads"
 
         def blend(capacity: Capacity, load: Load, resumes: bool) -> Waiting[None]:
-            stages = (quads.draw_quads, load.visible, resumes) if with_quads else (blend_slab,)
+            stages = (quads.draw_quads, load.visible, resumes) if with_quads else (blend_slab, resumes)
             yield from self.space.run(self._program(stages[0], work, capacity, *stages[1:]))
 
         yield from self._each_slab(work, planned, blend, occludes=not with_quads, backward=with_quads)
@@ -165,7 +169,7 @@ class Pipeline:
         while waiting:
             capacity = self._estimate.capacity(work, 1, 1)
             one = planned._replace(ranges=[waiting[-1:]])
-            [load], _ = yield from self._run(count_slab, work, capacity, one, resumes=resumes and occludes)
+            [load], _ = yield from self._run(count_slab, work, capacity, one, resumes and occludes)
             if (ways := excess(work, most(work, 1, 1), load._replace(key_bits=0))) > 1:
                 pieces = waiting.pop().split(load.nearest, load.furthest, work.rows, math.ceil(1.2 * ways))
                 waiting += pieces[::direction]
@@ -189,11 +193,10 @@ class Pipeline:
         capacity: Capacity,
         planned: Planned,
         *options: Any,
-        resumes: bool = False,
     ) -> Waiting[tuple[list[Load], list[np.ndarray]]]:
         """Run stages that start with the cull, and learn from their reports."""
         program = self._program(stages, work, capacity, *options)
-        self._write_arguments(work, capacity, planned, resumes)
+        self._write_arguments(work, capacity, planned)
         for upload in work.uploads:
             upload.filled.result()
         found, areas, *outputs = yield from self.space.run(program)
@@ -214,28 +217,19 @@ class Pipeline:
             self._uploads = work.uploads
             self.space.forget_programs()
         placements = packed_placements(views, np.array([upload.origin for upload in work.uploads]))
+        room = most(work, 1, 1).slots * 3 // 4  # as the plan's counts are rough
         plans = (
-            slabs.plan(view.sample.camera, placements[:, index], work.uploads, work.tuning.slab_splats)
+            slabs.plan(view.sample.camera, placements[:, index], work.uploads, work.tuning.slab_splats, room)
             for index, view in enumerate(views)
         )
         ranges, survivors = zip(*plans, strict=True)
         self._estimate.expect(work, max(survivors))
         return Planned(views, placements, ranges)
 
-    def _write_arguments(self, work: Pass, capacity: Capacity, planned: Planned, resumes: bool) -> None:
-        # A view with fewer slabs than the batch has empty ones at the end.
-        ranges = [
-            [
-                (*(each[slab] if slab < len(each) else Range(far=0)), resumes or slab > 0)
-                for each in planned.ranges
-            ]
-            for slab in range(capacity.slabs)
-        ]
-        tables = [packed_views(planned.views), *planned.placements, *np.array(ranges, RANGE.dtype)]
+    def _write_arguments(self, work: Pass, capacity: Capacity, planned: Planned) -> None:
+        tables = [packed_views(planned.views, planned.ranges), *planned.placements]
         stride = arguments_stride(work.tuning)
         self.space.write("arguments", b"".join(table.tobytes().ljust(stride, b"\0") for table in tables))
-        self.space.write("slabs", _blank_slabs(capacity.slabs * slabs_stride(work.tuning) // SLAB.size))
-        self.space.write("areas", bytes(capacity.slabs * ALIGNMENT))
         if work.holdout:
             (x, y), (width, height) = work.region.corner, work.region.size
             for index, view in enumerate(planned.views[: 1 if work.samples > 1 else None]):
@@ -246,8 +240,3 @@ class Pipeline:
                 )
                 limits[:height, :width] = given
                 self.space.write("holdouts", limits, index * limits.nbytes)
-
-
-@lru_cache(maxsize=8)
-def _blank_slabs(count: int) -> bytes:
-    return SLAB.array(count, nearest=slabs.END).tobytes()

@@ -227,7 +227,7 @@ class Renderer:
         passes = [
             Pass(tuning, settings, uploads, lens, holdout, layout, region)
             for layout in layers.passes(channels)
-            for region in regions(tuning.binding_bytes, lens.size, len(layout.sources))
+            for region in regions(tuning, lens.size, len(layout.sources))
         ]
         self._recipe = recipe = _Recipe(kind, channels, passes)
         return recipe

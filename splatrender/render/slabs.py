@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from splatrender.model.camera import Camera
+from splatrender.render.layouts import pieces
 from splatrender.render.upload import SAMPLE_SIZE, Upload
 
 END = 0xFFFFFFFF
-SHARES = (0.25, 0.5)  # of the splats in view, at which a place is cut; tried on a house and a garden
+MAX_SLABS = 4  # that one cull can deal splats into
+SHARES: tuple[float, ...] = (0.35,)  # of the splats in view, at which a place is cut
 INSIDE = 0.1  # a camera with this share of the splats behind it stands in a place, where walls hide much
 MARGIN = 1.1  # of the image's size, within which a splat's centre counts as in view
 
@@ -40,10 +42,11 @@ def _cut(first: int, end: int, ways: int) -> list[tuple[int, int]]:
 
 
 def plan(
-    camera: Camera, placements: np.ndarray, uploads: Sequence[Upload], least: int
+    camera: Camera, placements: np.ndarray, uploads: Sequence[Upload], least: int, most: int
 ) -> tuple[list[Range], int]:
     """A view's slabs, and about how many splats the fullest will have, judged by a sample of the means.
 
+    A view of fewer than `least` splats has one slab, and a slab should have at most `most`.
     They depend on nothing but the view, so a frame is the same alone or in a batch.
     """
     total = sum(len(upload.scene) for upload in uploads)
@@ -68,8 +71,12 @@ def plan(
         reach = reach * (points[:, 2:] if camera.projection == "perspective" else 1)
         depths = points[(abs(points[:, :2]) < reach).all(axis=1) & (points[:, 2] > 0), 2]
     in_view = total * len(depths) // max(len(points), 1)
-    if in_view < least or np.count_nonzero(points[:, 2] < 0) < INSIDE * len(points):
+    shares = SHARES if np.count_nonzero(points[:, 2] < 0) >= INSIDE * len(points) else ()
+    if in_view * (1 - max(shares, default=0)) > most:
+        count = min(pieces(in_view, most), MAX_SLABS)
+        shares = tuple(slab / count for slab in range(1, count))
+    if in_view < least or not shares:
         return [Range()], in_view
     keys = np.sort(depths).astype(np.float32).view(np.uint32)
-    cuts = [int(keys[int(share * len(keys))]) for share in SHARES]
-    return [Range(near, far) for near, far in pairwise([0, *cuts, END])], int(in_view * (1 - SHARES[-1]))
+    cuts = [int(keys[int(share * len(keys))]) for share in shares]
+    return [Range(near, far) for near, far in pairwise([0, *cuts, END])], int(in_view * (1 - shares[-1]))

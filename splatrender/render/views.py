@@ -11,6 +11,7 @@ from splatrender.model.drawable import Instance
 from splatrender.model.sampling import Sample
 from splatrender.model.transform import Transform
 from splatrender.render.layouts import PLACEMENT, VIEW
+from splatrender.render.slabs import MAX_SLABS, Range
 from splatrender.settings import Projection
 
 LENSES = {name.upper(): number for number, name in enumerate(get_args(Projection))}
@@ -43,9 +44,10 @@ class Lens(NamedTuple):
         return {**LENSES, "LENS": LENSES[self.projection.upper()], "DISTORTED": self.distorted}
 
 
-def packed_views(views: Sequence[View]) -> np.ndarray:
-    def fields(sample: Sample, number: int) -> tuple:
-        camera = sample.camera
+def packed_views(views: Sequence[View], slabs: Sequence[Sequence[Range]]) -> np.ndarray:
+    def fields(view: View, ranges: Sequence[Range]) -> tuple:
+        sample, number, camera = view.sample, view.number, view.sample.camera
+        ends = [ranges[min(slab, len(ranges) - 1)].far for slab in range(MAX_SLABS)]
         sides = list(zip(camera.size, camera.principal, camera.focal, strict=True))
         bounds = [
             (edge * size - c) / f for edge in (-JACOBIAN_MARGIN, 1 + JACOBIAN_MARGIN) for size, c, f in sides
@@ -54,39 +56,34 @@ def packed_views(views: Sequence[View]) -> np.ndarray:
         return (
             0, camera.position, camera.near, camera.focal, camera.principal, bounds, sample.lens_offset,
             sample.order_tilt, 1 / sample.focus, number, camera.tangential, terms[:4], terms[4:],
-            _distortion_limit(camera),
+            _distortion_limit(camera), ranges[0].near, (ranges[0].first_row, ranges[0].end_row), ends,
         )  # fmt: skip
 
-    packed = np.array([fields(view.sample, view.number) for view in views], VIEW.dtype)
+    packed = np.array(list(map(fields, views, slabs)), VIEW.dtype)
     packed["world_from_camera"][:, :, :3] = [view.sample.camera.world_from_camera.T for view in views]
     return packed
 
 
 def packed_placements(views: Sequence[View], origins: np.ndarray) -> np.ndarray:
     """(instances, views). The camera is moved into each scene's own axes, so a scene moves with no upload."""
-    instances = [instance for view in views for instance in view.instances]
-    transforms = [instance.transform or _NO_TRANSFORM for instance in instances]
-
-    def table(values: list, *shape: int) -> np.ndarray:
-        return np.array(values, float).reshape(len(views), -1, *shape).swapaxes(0, 1)
-
-    turns, scales = (
-        table([each.matrix for each in transforms], 3, 3),
-        table([each.scale for each in transforms]),
-    )
-    offsets = table([view.sample.camera.position for view in views], 1, 3) - table(
-        [each.position for each in transforms], 1, 3
-    )
-    eyes = offsets @ turns / scales[..., None, None] - origins[:, None, None]
-    columns = turns.mT @ table([view.sample.camera.world_from_camera for view in views], 3, 3)
-    columns *= scales[..., None, None]
-    packed = np.zeros(scales.shape, PLACEMENT.dtype)
+    rows = np.array([_placement_row(view.sample.camera, each) for view in views for each in view.instances])
+    rows = rows.reshape(len(views), len(origins), -1, 3).swapaxes(0, 1)
+    camera_axes, turns, offsets, scales = rows[:, :, :3], rows[:, :, 3:6], rows[:, :, 6:7], rows[:, :, 7:, 2:]
+    eyes = offsets @ turns / scales - origins[:, None, None]
+    columns = turns.mT @ camera_axes * scales
+    packed = np.zeros(rows.shape[:2], PLACEMENT.dtype)
     packed["camera_from_scene"][..., :3] = columns
     packed["eye"] = eyes[:, :, 0]
     packed["shift"] = ((packed["eye"][:, :, None] - eyes) @ columns)[:, :, 0]
-    packed["time"], packed["scale"] = table([each.time for each in instances]), scales
-    packed["opacity"] = table([each.opacity for each in instances])
+    packed["time"], packed["opacity"], packed["scale"] = rows[:, :, 7].transpose(2, 0, 1)
     return packed
+
+
+def _placement_row(camera: Camera, instance: Instance) -> np.ndarray:
+    """Eight rows of three, so that all placements make one array."""
+    transform = instance.transform or _NO_TRANSFORM
+    offset, numbers = camera.position - transform.position, (instance.time, instance.opacity, transform.scale)
+    return np.concatenate((camera.world_from_camera, transform.matrix, offset, numbers), axis=None)
 
 
 def _polynomials(radial: tuple[float, ...], projection: Projection) -> tuple[float, ...]:

@@ -16,8 +16,8 @@ from splatrender.render.slabs import Range
 def place(count=6000):
     """A cloud all round the origin, and an opaque wall, with a gap, in front of most of it."""
     scene = cloud(count, radius=4, size=0.04)
-    wall = np.random.default_rng(1).uniform((-0.8, -0.8, 0.9), (0.3, 0.8, 1), (count // 10, 3))
-    scene.means[::10], scene.scales[::10], scene.opacities[::10] = wall, 0.08, 1
+    wall = np.random.default_rng(1).uniform((-0.8, -0.8, 0.9), (0.3, 0.8, 1), (count // 20, 3))
+    scene.means[::20], scene.scales[::20], scene.opacities[::20] = wall, 0.12, 1
     return scene
 
 

@@ -4,15 +4,14 @@ import os
 import sys
 import tempfile
 import threading
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self
 
 import wgpu
-from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from splatrender.errors import SplatError, UsageError
+from splatrender.render.device import native
 from splatrender.render.device.tuning import DISCRETE, INTEGRATED, SOFTWARE, Tuning
 
 KINDS = {"DiscreteGPU": "discrete GPU", "IntegratedGPU": "integrated GPU", "CPU": "software"}
@@ -61,8 +60,7 @@ def adapters() -> list[wgpu.GPUAdapter]:
     if sys.platform == "linux":
         # Mesa complains on stderr when this is unset, though nothing here needs a display.
         os.environ.setdefault("XDG_RUNTIME_DIR", tempfile.gettempdir())
-    with suppress(RuntimeError):  # The program that calls us has started wgpu already.
-        set_instance_extras(backends=["Primary"], flags=["AutomaticTimestampNormalization"])
+    native.start(backends=["Primary"], flags=["AutomaticTimestampNormalization"])
     found = wgpu.gpu.enumerate_adapters_sync()
     if not found:
         raise SplatError(NO_ADAPTER)
@@ -115,4 +113,5 @@ def _opened(index: int) -> Gpu:
     return Gpu(device, describe(adapter), usual is SOFTWARE, usual).tuned(
         binding_bytes=min(device.limits["max-storage-buffer-binding-size"], usual.binding_bytes),
         float32_blending="float32-blendable" in features,
+        bounds_checks=adapter.info["backend_type"] != "Vulkan",
     )

@@ -42,6 +42,7 @@ class Dispatch(NamedTuple):
 
 @dataclass(eq=False)
 class Submission:
+    clears: tuple[Slice, ...] = ()
     dispatches: list[Dispatch] = field(default_factory=list)
     reads: tuple[Slice, ...] = ()
     then: Callable[..., list[tuple[Slice, np.ndarray]]] | None = None
@@ -57,6 +58,10 @@ class Commands:
         size = round_up(max(size, 16), 4)
         self.sizes[name] = max(size, self.sizes.get(name, 0))
         return Slice(name, 0, size)
+
+    def clear(self, *targets: Slice) -> None:
+        """Before this submission's dispatches."""
+        self.submissions[-1].clears += targets
 
     def add(self, dispatch: Dispatch) -> None:
         self.submissions[-1].dispatches.append(dispatch)

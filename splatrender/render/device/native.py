@@ -5,19 +5,25 @@ and it costs more for each command than a small frame takes to draw. tests/rende
 to mend when wgpu changes.
 """
 
+import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import wgpu
+from cffi.cparser import Parser
 from wgpu.backends.wgpu_native import GPUShaderModule, ffi, lib
 from wgpu.backends.wgpu_native._api import libf as checked  # the same functions, but raising wgpu's errors
+from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from splatrender.errors import DeviceLostError
 
-BOUNDS_CHECKS_ONLY = 1
+if TYPE_CHECKING:
+    import numpy as np
+
+BOUNDS_CHECKS = 1  # of WGPUShaderRuntimeChecks
 
 Dispatch = tuple[Any, Any, tuple[int, ...]]  # a pipeline, its bind group, and three counts of workgroups
 
@@ -26,8 +32,30 @@ _map_statuses: dict[int, int] = {}
 _interruptions: list[BaseException] = []
 
 
-def shader_module(device: wgpu.GPUDevice, code: str) -> wgpu.GPUShaderModule:
-    """A module with bounds checks, but without the guard against endless loops that web pages need.
+def _parse_type(text: str) -> Any:
+    """cffi parses all of the header's typedefs again for each type that it is first asked for, which adds up
+    to 0.4 s before a first frame. This parses only those that the text names.
+    """
+    known, parser = ffi._parser._declarations, Parser()
+    names = (
+        f"{kind} {word}"
+        for word in re.findall(r"\w+", text)
+        for kind in ("typedef", "struct", "union", "enum")
+    )
+    parser._declarations = {name: known[name] for name in names if name in known}
+    return parser.parse_type(text)
+
+
+ffi._parser.parse_type = _parse_type
+
+
+def start(backends: list[str], flags: list[str]) -> None:
+    with suppress(RuntimeError):  # the program that calls us has started wgpu already
+        set_instance_extras(backends=backends, flags=flags)
+
+
+def shader_module(device: wgpu.GPUDevice, code: str, bounds_checks: bool = True) -> wgpu.GPUShaderModule:
+    """A module without the guard against endless loops that web pages need.
 
     That guard keeps drivers from unrolling any loop, which makes blending five times slower.
     """
@@ -37,7 +65,8 @@ def shader_module(device: wgpu.GPUDevice, code: str) -> wgpu.GPUShaderModule:
         {"chain": {"sType": lib.WGPUSType_ShaderSourceWGSL}, "code": {"data": text, "length": len(text) - 1}},
     )
     descriptor = ffi.new("WGPUShaderModuleDescriptor *", {"nextInChain": ffi.addressof(wgsl, "chain")})
-    handle = checked.wgpuDeviceCreateShaderModuleTrusted(device._internal, descriptor, BOUNDS_CHECKS_ONLY)
+    checks = BOUNDS_CHECKS if bounds_checks else 0
+    handle = checked.wgpuDeviceCreateShaderModuleTrusted(device._internal, descriptor, checks)
     return GPUShaderModule("", handle, device)
 
 
@@ -56,9 +85,8 @@ def compute_pass(encoder: wgpu.GPUCommandEncoder, dispatches: Sequence[Dispatch]
         lib.wgpuComputePassEncoderRelease(recorder)
 
 
-def submit(device: wgpu.GPUDevice, encoder: wgpu.GPUCommandEncoder) -> int:
-    """Submit the encoder's commands, and return the submission's index."""
-    commands = encoder.finish()
+def submit(device: wgpu.GPUDevice, commands: wgpu.GPUCommandBuffer) -> int:
+    """Submit the commands, and return the submission's index."""
     return checked.wgpuQueueSubmitForIndex(device.queue._internal, 1, [commands._internal])
 
 
@@ -85,8 +113,10 @@ class Mapping:
         }
         checked.wgpuBufferMapAsync(buffer._internal, lib.WGPUMapMode_Read, 0, size, callback)
 
-    def wait(self) -> np.ndarray:
+    def wait(self) -> "np.ndarray":
         """The bytes, which are valid until `close`. Later submissions go on meanwhile."""
+        import numpy as np  # here, so that the device can start opening before NumPy is imported
+
         index = ffi.new("WGPUSubmissionIndex *", self._submission)
         while self._ticket not in _map_statuses:
             checked.wgpuDevicePoll(self._device._internal, True, index)

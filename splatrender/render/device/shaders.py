@@ -98,7 +98,7 @@ def compile_all(gpu: Gpu, shaders: Iterable[Shader]) -> dict[Shader, Compiled]:
 
 def _compile(gpu: Gpu, shader: Shader) -> Compiled:
     code = shader.code if gpu.tuning.uniform_buffers else shader.code.replace("var<uniform>", "var<storage>")
-    module = native.shader_module(gpu.device, code)
+    module = native.shader_module(gpu.device, code, gpu.tuning.bounds_checks)
     declared = {name: (int(slot), space) for slot, space, name in _BINDING.findall(code)}
     stages = "VERTEX|FRAGMENT" if shader.target else "COMPUTE"
     layout = gpu.device.create_bind_group_layout(

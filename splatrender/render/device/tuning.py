@@ -22,6 +22,7 @@ class Tuning:
     large_bin_blocks: bool = True
     host_sort: bool = False  # whether NumPy sorts faster than the device
     uniform_buffers: bool = True
+    bounds_checks: bool = True  # whether shaders must keep to their buffers, as the driver does not see to it
 
 
 DISCRETE = Tuning()

@@ -1,6 +1,7 @@
 """The buffers of one batch in flight, and running recorded commands on them."""
 
 from collections.abc import Callable, Generator, Hashable
+from dataclasses import dataclass
 from itertools import accumulate, groupby
 from typing import Any, NamedTuple, TypeVar
 
@@ -29,10 +30,13 @@ class _Pass(NamedTuple):
     bound: list[native.Dispatch]
 
 
-class _Linked(NamedTuple):
+@dataclass
+class _Linked:
     submission: Submission
     passes: list[_Pass]
     places: list[slice]  # of each read in the staging buffer
+    runs: int = 0
+    encoded: wgpu.GPUCommandBuffer | None = None  # ready for its next run
 
 
 Program = list[_Linked]
@@ -67,25 +71,36 @@ class Workspace:
     def run(self, program: Program) -> Waiting[list[np.ndarray]]:
         """Return the bytes that the last submission read. They are valid until the next program."""
         data = []
-        for submission, passes, places in program:
+        for each in program:
             self._unmap()
-            encoder = self._device.create_command_encoder()
-            for each in passes:
-                self._encode(encoder, each)
-            for (buffer, offset, size), place in zip(submission.reads, places, strict=True):
-                encoder.copy_buffer_to_buffer(
-                    self._buffer(buffer), offset, self._buffers["staging"], place.start, size
-                )
-            index = native.submit(self._device, encoder)
-            if places:
-                size = round_up(places[-1].stop, 16)
+            commands, each.encoded = each.encoded or self._encoded(each), None
+            index = native.submit(self._device, commands)
+            each.runs += 1
+            if each.places:
+                size = round_up(each.places[-1].stop, 16)
                 self._mapping = native.Mapping(self._device, self._buffers["staging"], size, index)
+                if (
+                    each.runs > 1 and not self.timestamps
+                ):  # it will likely run again, and the host is idle now
+                    each.encoded = self._encoded(each)
                 yield
                 staged = self._mapping.wait()
-                data = [staged[place] for place in places]
-            for target, values in submission.then(*data) if submission.then else ():
+                data = [staged[place] for place in each.places]
+            for target, values in each.submission.then(*data) if each.submission.then else ():
                 self.write(str(target.buffer), values, target.offset)
         return data
+
+    def _encoded(self, linked: _Linked) -> wgpu.GPUCommandBuffer:
+        encoder = self._device.create_command_encoder()
+        for buffer, offset, size in linked.submission.clears:
+            encoder.clear_buffer(self._buffer(buffer), offset, size)
+        for each in linked.passes:
+            self._encode(encoder, each)
+        for (buffer, offset, size), place in zip(linked.submission.reads, linked.places, strict=True):
+            encoder.copy_buffer_to_buffer(
+                self._buffer(buffer), offset, self._buffers["staging"], place.start, size
+            )
+        return encoder.finish()
 
     def _linked(self, commands: Commands) -> Program:
         self._unmap()
@@ -147,7 +162,7 @@ class Workspace:
                 f"{self.gpu.name} has no room for a buffer of {size >> 20:,} MiB; "
                 "crop the scene, or choose another adapter with `device`"
             )
-        if self._buffers.pop(name, None) and name != "staging":
+        if self._buffers.pop(name, None):
             self._forget_bindings()
         self._buffers[name] = self._device.create_buffer(label=name, size=size, usage=usage)
 

@@ -5,11 +5,12 @@ The lists are counted first, and written only if they fit.
 
 from splatrender.render.batch import Batch
 from splatrender.render.device.commands import Resource, Slice
-from splatrender.render.layouts import pieces
+from splatrender.render.layouts import pieces, round_up
 from splatrender.render.stages.scan import Counts
 
 # Splats to a workgroup: few, to fill a GPU and to suit lavapipe's loops, or all that bin.wgsl allows.
 SMALL_BLOCK, LARGE_BLOCK, MANY_SPLATS = 2048, 31 * 256, 1 << 21
+CELLS_STEP = 2048  # workgroup memory is sized for the cells, as it limits how many workgroups run at once
 
 
 def count_lists(batch: Batch) -> None:
@@ -41,7 +42,7 @@ def _dispatch(batch: Batch, name: str, **resources: Resource) -> None:
         "bin",
         name,
         (counts.blocks, batch.views),
-        {},
+        {"MAX_CELLS": round_up(batch.region.cell_count, CELLS_STEP)},
         slabs=batch.slabs,
         order=batch.order,
         sorted_boxes=batch.per_slot("sorted boxes", 4),

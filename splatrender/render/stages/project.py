@@ -1,4 +1,4 @@
-"""The first stage: the splats of a slab that may show become records, sort keys and boxes, for each view."""
+"""The first two stages: the splats that may show are found, and become records, sort keys and boxes."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -18,17 +18,20 @@ class _Part(NamedTuple):
 
 
 def cull(batch: Batch) -> None:
-    """Mark the splats whose bounding spheres may show, and give each a slot."""
+    """Mark the splats whose bounding spheres may show, and the slab of each."""
+    batch.commands.clear(*batch.reports)
     for part in _parts(batch):
         unused = ("splats", "harmonics", "attributes")
         resources = {name: resource for name, resource in part.resources.items() if name not in unused}
+        resources |= {"slabs": batch.reports[0], "starts": batch.all_block_starts}
         batch.dispatch("cull", "cull.cull", (part.blocks,), part.constants, **resources)
         batch.visit(part.rows)
-    scan_buckets(batch, "cull", _block_starts(batch), batch.work.blocks, "survivors")
 
 
 def project(batch: Batch) -> None:
+    """Give each of the current slab's survivors a slot, and fill it."""
     work = batch.work
+    scan_buckets(batch, "project", batch.block_starts, work.blocks, "survivors")
     for part in _parts(batch):
         batch.dispatch(
             "project",
@@ -36,6 +39,10 @@ def project(batch: Batch) -> None:
             (batch.views, part.blocks),
             part.constants | {"FLAT": work.scene.kernel == "2dgs", "KEEPS_ROWS": work.keeps_rows},
             **part.resources,
+            step=batch.step,
+            slabs=batch.slabs,
+            starts=batch.block_starts,
+            open=batch.open,
             columns=work.layout.packed_columns,
             records=batch.records,
             values=batch.values,
@@ -62,15 +69,7 @@ def _parts(batch: Batch) -> Iterator[_Part]:
                     low_pass=low_pass,
                 ),
                 "placements": batch.placements(instance),
-                "ranges": batch.ranges,
-                "slabs": batch.slabs,
-                "open": batch.open,
                 "survivors": batch.buffer("survivors", batch.views * batch.work.blocks * 4 * 256),
-                "starts": _block_starts(batch),
             }
             yield _Part(rows, blocks, upload.constants | {"BLOCK_ROWS": BLOCK_ROWS}, resources)
             first_row, first_block = first_row + rows, first_block + blocks
-
-
-def _block_starts(batch: Batch) -> Resource:
-    return batch.buffer("block starts", 4 * batch.views * (batch.work.blocks + 1))

@@ -23,12 +23,11 @@ def draw_quads(batch: Batch, visible: int, resumes: bool) -> None:
 
 
 def copy_to_canvas(batch: Batch) -> None:
-    width, height = batch.region.canvas
     for layer in range(batch.work.layers):
         batch.dispatch(
             "rasterize",
             "quads.copy_to_canvas",
-            (width // 32, height // 8),
+            batch.region.groups(32, 8),
             {},
             layer=word(layer),
             drawn=_target(batch, layer),

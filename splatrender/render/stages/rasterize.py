@@ -1,15 +1,14 @@
 """The fourth stage: blend each tile's list into the canvas, in a compute shader."""
 
-from math import gcd
+from math import gcd, prod
 
 from splatrender.render.batch import Batch, Pass
 from splatrender.render.channels import Source
 from splatrender.render.device.commands import Resource
-from splatrender.render.regions import CANVAS_PIXEL_BYTES, MAX_CELLS_ACROSS, TILE_SIDE
+from splatrender.render.regions import CANVAS_PIXEL_BYTES
 from splatrender.render.stages import bin, resolve
 
 SEGMENT = 1 << 14  # entries of a list that one workgroup blends
-STRIPS = 4
 
 
 def longest_list(work: Pass) -> int:
@@ -24,16 +23,13 @@ def most_entries(work: Pass, views: int) -> int:
 
 
 def rasterize(batch: Batch, finishes: bool = False) -> None:
-    """A tile that `finishes` writes its own pixels."""
+    """With `finishes`, the frames' pixels are written too, and need no resolving."""
     work, region = batch.work, batch.region
     spares = batch.capacity.entries // _segment(work)
-    large = max(work.lens.size) > MAX_CELLS_ACROSS * TILE_SIDE
     constants = {
         **resolve.constants(work),
         "FINISHES": finishes,
         "SEGMENT": _segment(work),
-        "STRIPS": STRIPS,
-        "PATCH_ROWS": min(work.tuning.patch_rows * (2 if large else 1), 4),
         "JOB_STRIDE": work.tuning.job_stride,
     }
     jobs = spares + region.cell_count
@@ -41,6 +37,9 @@ def rasterize(batch: Batch, finishes: bool = False) -> None:
     shared: dict[str, Resource] = {
         "slabs": batch.slabs,
         "starts": bin.list_starts(batch),
+        "step": batch.step,
+        "open": batch.open,
+        "output": resolve.pixels(batch),
         "total_area": batch.area,
         "canvas": batch.canvas,
         "spares": batch.buffer("spares", batch.views * spares * _spare_bytes(work)),
@@ -48,16 +47,15 @@ def rasterize(batch: Batch, finishes: bool = False) -> None:
     batch.dispatch(
         "rasterize",
         "rasterize.rasterize",
-        ((region.cell_side // TILE_SIDE) ** 2, jobs, batch.views),
+        (region.cell_side**2 // prod(region.tile), jobs, batch.views),
         constants,
         **shared,
         **batch.blended,
-        ranges=batch.ranges,
         lists=bin.lists(batch),
-        open=batch.open,
-        output=resolve.pixels(batch),
     )
-    batch.dispatch("rasterize", "merge.merge", (*region.tiles, batch.views), constants, **shared)
+    if spares:
+        squares = (region.cell_side // 16) ** 2
+        batch.dispatch("rasterize", "merge.merge", (squares, spares, batch.views), constants, **shared)
 
 
 def _segment(work: Pass) -> int:

@@ -36,27 +36,25 @@ def pixels(batch: Batch) -> Slice:
 
 
 def accumulate(batch: Batch) -> None:
-    width, height = batch.region.canvas
-    _dispatch(batch, "accumulate", (width // 32, height // 8), {})
+    _dispatch(batch, "accumulate", batch.region.groups(32, 8), {})
 
 
-def resolve(batch: Batch, finished: bool = False) -> list[Slice]:
+def resolve(batch: Batch) -> list[Slice]:
     """The pixels, if this pass has the colour, and then each of its other outputs.
 
-    They hold a frame for each view, or the average of all samples. Tiles that are `finished` are skipped.
+    They hold a frame for each view, or the average of all samples.
     """
     work, frames, outputs = batch.work, _frames(batch), []
-    width, height = batch.region.canvas
     if COLOUR in work.layout:
         entry = "write_yuv420" if work.settings.pixel_format == "yuv420" else "write_rgb"
         outputs.append(pixels(batch))
-        _dispatch(batch, entry, (*batch.region.tiles, frames), {"FINISHES": finished}, output=outputs[-1])
+        _dispatch(batch, entry, (*batch.region.groups(32, 32), frames), {}, output=outputs[-1])
     for channel, layer in work.layout.outputs:
-        outputs.append(batch.buffer(channel.field, 4 * frames * width * height * channel.width))
+        outputs.append(batch.buffer(channel.field, 4 * frames * batch.region.canvas_pixels * channel.width))
         _dispatch(
             batch,
             "write_channel",
-            (width // 32, height // 8, frames),
+            (*batch.region.groups(32, 8), frames),
             {"REDUCTION": int(channel.reduction or 0)},
             channel=SPAN(first=layer, count=len(channel.columns)),
             columns=work.layout.packed_columns,
@@ -78,10 +76,9 @@ def _dispatch(
         "resolve",
         f"resolve.{entry}",
         groups,
-        constants(work) | {"FINISHES": False, "REDUCTION": 0} | variant,
+        constants(work) | {"REDUCTION": 0} | variant,
         network=work.uploads[0].network,
         canvas=batch.canvas,
-        open=batch.open,
         light_sums=batch.buffer("light sums", averaged * batch.region.canvas_pixels * CANVAS_PIXEL_BYTES),
         layer_sums=batch.buffer("layer sums", (averaged and bool(work.layout.outputs)) * work.canvas_bytes),
         **resources,
