@@ -9,7 +9,6 @@ def probe(batch: Batch) -> Slice:
     """A `PROBE` for each place in the order, at the region's first pixel."""
     probes = batch.per_slot("probes", PROBE.size)
     groups = (pieces(batch.capacity.slots, 256),)
-    batch.dispatch(
-        "rasterize", "explain.explain", groups, {}, **batch.blended, order=batch.order, probes=probes
-    )
+    inputs = batch.blended | {"order": batch.order, "slabs": batch.slabs}
+    batch.dispatch("rasterize", "explain.explain", groups, {}, **inputs, probes=probes)
     return probes
