@@ -1,4 +1,4 @@
-"""Time every scene in a folder: per stage, per frame and per command, beside the peers that are installed.
+"""Time every scene in a folder: per stage, frame, call and command, beside the peers that are installed.
 
     python tests/benchmarks/bench.py [FOLDER_OR_FILE...] [--size WxH] [--only frames,stages,...]
 
@@ -16,12 +16,14 @@ from itertools import pairwise
 from pathlib import Path
 from time import perf_counter
 
+import numpy as np
 import peers
 from processes import run_measured
 
-from splatrender import Renderer, Sampling, Shot, SplatError, load
+from splatrender import Placement, Renderer, Sampling, Shot, SplatError, Stage, Transform, load
 from splatrender.cameras import Viewpoint, plan_turntable, read_cameras
 from splatrender.formats.table import SUFFIXES
+from splatrender.model.scene import Decoder
 from splatrender.render.device.adapters import open_gpu
 from splatrender.settings import VARIANTS
 from splatrender.timings import Timings
@@ -42,6 +44,10 @@ def frame_ms(scene, shots, passes=3, **options):
         return ms_each(partial(renderer.rehearse, shots), len(shots), passes)
 
 
+def fetched_ms(renderer, shots, passes=3):
+    return ms_each(lambda: deque(renderer.render_many(shots), maxlen=0), len(shots), passes)
+
+
 def with_cameras(shots, change):
     return [Shot(change(shot.camera), shot.time) for shot in shots]
 
@@ -51,13 +57,72 @@ def frames(path, scene, shots):
     ours = frame_ms(scene, shots)
     yield "splatrender", ours
     with Renderer(scene) as renderer:
-        yield "into NumPy", ms_each(lambda: deque(renderer.render_many(shots), maxlen=0), len(shots))
+        yield "into NumPy", fetched_ms(renderer, shots)
     theirs = {"splat-transform": peers.splat_transform_ms(path, scene, shots)}
     if draw := peers.gsplat_drawer(scene, shots):
         theirs["gsplat"] = ms_each(draw, len(shots))
     for peer, ms in theirs.items():
         if ms:
             yield f"{peer} ({ms / ours:.1f}x)", ms
+
+
+def calls(path, scene, shots):
+    """One call of `render` at a time, into NumPy, and a new renderer up to its first frame."""
+    with Renderer(scene) as renderer:
+        for size in (640, 480), shots[0].camera.size:
+            resized = with_cameras(shots, lambda camera, size=size: camera.resized(size))
+            ms = ms_each(lambda some=resized: deque(map(renderer.render, some), maxlen=0), len(shots))
+            yield "{}x{}".format(*size), ms
+
+    def first_frame():
+        with Renderer(scene) as renderer:
+            renderer.render(shots[0])
+
+    yield "a new renderer", ms_each(first_frame, 1)
+
+
+def features(path, scene, shots):
+    """Each channel, lens and kernel. The scene is drawn with kernels that it was not trained for."""
+    few = shots[:: max(len(shots) // 40, 1)]
+    with Renderer(scene) as renderer:
+        plain, (width, height) = renderer.settings, few[0].camera.size
+        for channels in (), ("depth",), ("median_depth",), ("normals",):
+            renderer.settings = replace(plain, channels=channels)
+            yield "".join(channels) or "plain", ms_each(partial(renderer.rehearse, few), len(few))
+        renderer.settings = plain
+        panorama = {"projection": "equirectangular", "focal": (width / (2 * np.pi), height / np.pi)}
+        lenses = {
+            "distorted": {"radial": (-0.1,)},
+            "fisheye": {"projection": "fisheye"},
+            "panorama": panorama,
+        }
+        for name, lens in lenses.items():
+            seen = with_cameras(few, lambda camera, lens=lens: replace(camera, **lens))
+            yield name, ms_each(partial(renderer.rehearse, seen), len(few))
+    for kernel in "2dgs", "3dgut":
+        yield kernel, frame_ms(load(path, kernel=kernel), few)
+    if scene.dynamic:
+        decoder = Decoder("sandwich", np.full((6, 12), 0.1, "f4"), np.full((3, 6), 0.1, "f4"))
+        yield "STG Full", frame_ms(replace(scene, colours=np.tile(scene.colours, 3), decoder=decoder), few)
+
+
+def staged(path, scene, shots):
+    """Twelve moving copies, laid out as `field` is. Then 10,000 small RGB-D views with one moving part."""
+
+    def poses(time):
+        return {
+            str(index): Transform((2 * (index % 4) - 3, 0, 2 * (index // 4) - 2), (0, 20 * time, 0))
+            for index in range(12)
+        }
+
+    wide = shots_of(Path(path).with_stem("field"), scene, shots[0].camera.size, len(shots))
+    copies = Stage([Placement(scene, name) for name in poses(0)])
+    yield "12 copies", frame_ms(copies, [replace(shot, poses=poses(shot.time)) for shot in wide])
+
+    small = with_cameras(shots, lambda camera: camera.resized((640, 480)))
+    moving = [replace(shot, poses={"part": Transform((shot.time, 0, 0), scale=0.3)}) for shot in small]
+    with Renderer(Stage([scene, Placement(scene[::10], "part")]), channels=["median_depth"]) as renderer:
+        yield "RGB-D into NumPy", fetched_ms(renderer, moving * (10_000 // 120), 1)
 
 
 def stages(path, scene, shots):
@@ -67,7 +132,7 @@ def stages(path, scene, shots):
         renderer.rehearse(shots)
         before = dict(timings.seconds)
         renderer.rehearse(shots)
-    for stage in ("project", "sort", "bin", "rasterize", "resolve"):
+    for stage in ("cull", "project", "sort", "bin", "rasterize", "resolve"):
         yield stage, 1e3 * (timings.seconds[stage] - before[stage]) / len(shots)
 
 
@@ -130,12 +195,14 @@ def scene_files(paths):
 
 
 def main():
-    tables = {table.__name__: table for table in (frames, stages, commands, choices, views)}
+    tables = {
+        table.__name__: table for table in (frames, calls, stages, commands, choices, views, features, staged)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("scenes", nargs="*", type=Path, help="by default, the bundled scene")
     parser.add_argument("--size", default="1920x1080")
     parser.add_argument("--frames", type=int, help="by default 120, or 6 on a software adapter")
-    parser.add_argument("--only", default="frames,stages,commands", help=f"any of {','.join(tables)}")
+    parser.add_argument("--only", default="frames,calls,stages,commands", help=f"any of {','.join(tables)}")
     arguments = parser.parse_args()
     gpu = open_gpu()
     count = arguments.frames or (6 if gpu.software else 120)

@@ -41,7 +41,10 @@ def main(wanted):
             if error:
                 failed += 1
                 print(error, flush=True)
-    print("Slowest variants, by the clock:", ", ".join(f"{entry} {seconds:.1f} s" for entry, seconds in slowest.items()))
+    print(
+        "Slowest variants, by the clock:",
+        ", ".join(f"{entry} {seconds:.1f} s" for entry, seconds in slowest.items()),
+    )
     print(f"{len(chosen) - failed} passed, {failed} failed")
     return bool(failed)
 
