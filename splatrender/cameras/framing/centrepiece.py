@@ -13,7 +13,7 @@ SHARES = np.arange(0.1, 0.7, 0.025)  # of the splats, that it may hold
 WIDER = 1.7  # a ball this much wider would hold three times as much of any surface
 MOST_GROWTH = 1.3  # but it holds little more than the centrepiece
 SLOPE = math.tan(math.radians(25))
-MARGIN = 1.55  # of the radius that holds most of it, and little of its ground
+MARGIN = 1.55
 PLACES = 16
 ELEVATION = math.radians(15)
 
@@ -51,5 +51,8 @@ def _ball(points: np.ndarray) -> tuple[np.ndarray, float] | None:
     if growth.min() > MOST_GROWTH or sector_counts(x, y).min() < 0.003 * len(points):
         return None
     clump = points[distances <= WIDER * radius]
-    centre = np.quantile(clump, [0.02, 0.98], axis=0).mean(axis=0)
-    return centre, float(np.quantile(np.linalg.norm(clump - centre, axis=1), 0.8))
+    low, high = np.quantile(clump, [0.01, 0.99], axis=0)
+    centre = (low + high) / 2
+    # The clump has some of its ground too, which adds to its width but not to its height.
+    most = np.quantile(np.linalg.norm(clump - centre, axis=1), 0.8)
+    return centre, float(max(most, (high[2] - low[2]) / 2))
