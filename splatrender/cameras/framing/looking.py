@@ -16,7 +16,7 @@ from splatrender.cameras.framing.sweeps import pivot_and_sweep
 # A scene is looked at from within if it hides this share of its splats, or has this much of a coarse fringe.
 HIDDEN, FRINGE = 0.13, 6.0
 SOME_FRINGE = 4.0  # without this much, one that hides splats but has no room inside is a solid object
-BACKDROP = 0.55  # a capture of one side covers this much of the upper half of its best view
+BACKDROP = 0.45  # a capture of one side covers this much of the upper half of its best view
 
 
 def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:

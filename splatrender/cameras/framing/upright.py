@@ -12,7 +12,7 @@ from splatrender.model.pose import axes_along, unit
 LEVEL = math.cos(math.radians(3))  # a capture that leans less keeps its exact axis
 SIDE = 32  # pixels
 POINTS = 16_000
-ASKEW = np.array([0.3, 0.5, 0.8])  # the top of a picture whose roll does not matter
+ANY_TOP = np.array([0.3, 0.5, 0.8])  # the top of a picture whose roll does not matter
 
 # A direction's log odds are the sum of its cues times these weights, fitted to labelled public scenes.
 WEIGHTS = {
@@ -20,6 +20,7 @@ WEIGHTS = {
     "near usual": 1.5,
     "z": 2.1,  # it is +Z, the next commonest
     "sideways": -4.0,  # it is square to Y, like the normal of a wall in an upright scene
+    "askew": -4.5,  # it is an axis of the file, but not of the scene's surfaces
     "finer": 0.8,  # the top has smaller splats than the bottom, which no camera saw
     "finer floor": 9.0,  # the same, where many surfaces face this way
     "finer flat": 11.0,  # the same, where the scene is wider than it is high
@@ -67,6 +68,7 @@ def cues_for(subject: Subject) -> list[tuple[np.ndarray, dict[str, float]]]:
         }
         grain = math.log(max(surfaces.grain(axis), 0.008) + 0.01)
         unsigned = {
+            "askew": _askew(surfaces, axis) if abs(axis).max() == 1 else 0,
             "grain": grain,
             "grain in fog": grain * foggy,
             "storey": flat * floors * max(surfaces.beside(axis) - 0.08, 0) * _furnished(points, axis),
@@ -77,9 +79,15 @@ def cues_for(subject: Subject) -> list[tuple[np.ndarray, dict[str, float]]]:
     return found
 
 
+def _askew(surfaces: Surfaces, axis: np.ndarray) -> float:
+    """From 0 where levelling moves the axis by under 8 degrees, to 1 where it moves it by over 14."""
+    drift = math.degrees(math.acos(min(surfaces.levelled(axis, (6, 10, 20, 40, 80)) @ axis, 1)))
+    return min(max((drift - 8) / 6, 0), 1)
+
+
 def _furnished(points: np.ndarray, axis: np.ndarray) -> float:
     """From 0 for a hollow shell, to 1 where a tenth of the points lie well within it."""
-    local = points @ axes_along(axis, ASKEW)
+    local = points @ axes_along(axis, ANY_TOP)
     low, high = np.quantile(local, [0.02, 0.98], axis=0)
     inner = (abs(local - (low + high) / 2) < (high - low) * [0.22, 0.22, 0.3]).all(axis=1)
     return min(10 * float(inner.mean()), 1)
@@ -112,7 +120,7 @@ def _likely_axes(surfaces: Surfaces, centres: np.ndarray, usual: np.ndarray) -> 
 
 def _from_both_ends(proxy: Proxy, axis: np.ndarray, radius: float) -> tuple[float, float, float]:
     """How much finer and brighter the top is than the bottom, as logarithms, and the mean height seen."""
-    axes, heights = axes_along(-axis, ASKEW), proxy.along(axis)
+    axes, heights = axes_along(-axis, ANY_TOP), proxy.along(axis)
     top, bottom = (proxy.picture(axes * [1, 1, forward], radius, SIDE) for forward in (1, -1))
     return (
         bottom.overall(proxy.log_sizes) - top.overall(proxy.log_sizes),
