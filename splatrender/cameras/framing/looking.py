@@ -30,7 +30,8 @@ def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
     # A room that lacks a wall or two is a sheet too, but one that wraps around its middle.
     open_room = relief is not None and Panorama(survey, np.zeros(3)).enclosed
     fringe, hides = outside.fringe(), outside.hidden_share() > HIDDEN
-    uncropped = open_room or hides or fringe > FRINGE
+    # Spacetime Gaussians are mostly trained on a rig that faces one way, so less evidence will do.
+    uncropped = open_room or hides or fringe > (SOME_FRINGE if subject.spacetime else FRINGE)
     if (uncropped or outside.surroundings.any()) and (centrepiece := around_centrepiece(survey, turning)):
         return centrepiece
     if uncropped:

@@ -81,6 +81,10 @@ def by_content(scene: Scene, count: int) -> Selection:
     repeats = np.count_nonzero(splats.seeds[32:] == splats.seeds[:-32])
     if len(rows) < 0.9 * count or repeats > 0.02 * count:  # generated scenes give many splats the same values
         return _shuffled(by_row(scene, count))
+    same = splats.seeds[1:] == splats.seeds[:-1]  # as happens in a quantised file; their colours order those
+    ties = np.flatnonzero(np.r_[same, False] | np.r_[False, same]) if len(rows) else rows
+    tied = splats[ties]
+    splats.rows[ties] = tied.rows[np.lexsort((*tied.of(scene.colours).T, tied.seeds))]
     return splats
 
 
