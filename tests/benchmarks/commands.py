@@ -5,6 +5,7 @@ python tests/benchmarks/commands.py SCENE [--baseline COMMAND] [--only commands,
 `--baseline` is the command that starts another version, which takes turns with ours.
 """
 
+# ruff: noqa: E501
 import argparse
 import io
 import os
