@@ -119,7 +119,13 @@ def read_photo(view: View, background: Colour) -> np.ndarray:
     """(height, width, 4) uint8 at the view's size, over the background. The fourth channel means nothing."""
     assert view.photo
     size = view.shot.camera.size
+    pixels = np.empty((size[1], size[0], 4), np.uint8)
+    # Pillow's view of the array. `np.asarray(image)` would copy twice, and keep other threads waiting.
+    target = Image.frombuffer("RGBX", size, pixels, "raw", "RGBX", 0, 1).im
     with _opened(view.photo) as image:
+        as_it_is = (image.mode, image.size) == ("RGB", size) and not image.has_transparency_data
+        if as_it_is and image.format in ("JPEG", "PNG"):
+            image.im = target  # decoded in place
         if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         if image.has_transparency_data:
@@ -130,10 +136,9 @@ def read_photo(view: View, background: Colour) -> np.ndarray:
             image = image.convert("RGB")
         if image.size != size:
             image = image.resize(size, Image.Resampling.BICUBIC)
-        # Pasting into the array's own memory lets other threads run, which `np.asarray(image)` does not.
-        pixels = np.empty((size[1], size[0], 4), np.uint8)
         image.load()
-        Image.frombuffer("RGBX", size, pixels, "raw", "RGBX", 0, 1).im.paste(image.im, (0, 0, *size))
+        if image.im is not target:
+            target.paste(image.im, (0, 0, *size))
     return pixels
 
 

@@ -24,6 +24,7 @@ from splatrender.render.renderer import Renderer
 from splatrender.settings import Settings
 
 PREFETCH_BYTES = 512 << 20  # of photographs, decoded while the device opens and the scene uploads
+SCORING_THREADS = 4  # they only copy pictures to the device
 ERROR_GAIN = 4
 
 
@@ -61,7 +62,7 @@ def evaluate(
     photo_bytes = max(4 * shot.camera.size[0] * shot.camera.size[1] for shot in shots)
     scores: list[ViewScore] = []
     with ExitStack() as stack:
-        pool = ThreadPoolExecutor(CORES, "eval")
+        pool = ThreadPoolExecutor(CORES, "decode")
         stack.callback(pool.shutdown, cancel_futures=True)
         truths: Iterator[Future[np.ndarray]]
         if against is not None:
@@ -72,7 +73,9 @@ def evaluate(
             truths = _prefetched(pool, read, views.scored, max(2, PREFETCH_BYTES // photo_bytes))
         renderer = stack.enter_context(Renderer(scene, **options, device=device))
         scorer = stack.enter_context(Scorer(renderer.gpu))
-        stack.callback(pool.shutdown, cancel_futures=True)  # before the scorer's buffers go
+        # A pool of its own, so that scoring never queues behind the photographs that are decoded ahead.
+        scoring = ThreadPoolExecutor(CORES if sheets else min(CORES, SCORING_THREADS), "score")
+        stack.callback(scoring.shutdown, cancel_futures=True)
 
         def score(index: int, truth: Future[np.ndarray], render: np.ndarray) -> ViewScore:
             if sheets:
@@ -82,7 +85,7 @@ def evaluate(
         pending: deque[Future[ViewScore]] = deque()
         most = max(2, min(2 * CORES, PREFETCH_BYTES // photo_bytes))
         for index, (truth, frame) in enumerate(zip(truths, renderer.render_many(shots), strict=True)):
-            pending.append(pool.submit(score, index, truth, frame.pixels))
+            pending.append(scoring.submit(score, index, truth, frame.pixels))
             while pending and (len(pending) > most or index == len(shots) - 1 or pending[0].done()):
                 scores.append(pending.popleft().result())
                 on_progress(len(scores), len(shots))

@@ -7,6 +7,7 @@ from filming import colmap_text, inria, photograph, ring, write
 from PIL import Image
 
 import splatrender
+from splatrender.analysis.eval_views import View, read_photo
 from splatrender.analysis.scores import Scorer
 from splatrender.cli import main
 from splatrender.render.device.adapters import open_gpu
@@ -90,6 +91,27 @@ def test_a_missing_photograph_is_named_and_a_wrong_one_refused(run, tmp_path):
     assert "v1.jpg is 64x96, but its camera is 96x64" in run("demo --cameras . --images photos", 1)[1]
     write(tmp_path / "photos/v1.jpg", (tmp_path / "photos/v0.jpg").read_bytes()[:-20])
     assert "v1.jpg: it is damaged" in run("demo --cameras . --images photos", 1)[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "options"),
+    [
+        ("a.jpg", "RGB", {"progressive": True}),
+        ("a.jpg", "L", {}),
+        ("a.jpg", "CMYK", {}),
+        ("a.png", "RGB", {}),
+        ("a.png", "P", {}),
+        ("a.bmp", "RGB", {}),
+        ("a.tif", "RGB", {}),
+        ("a.webp", "RGB", {}),
+    ],
+)
+def test_photographs_are_read_as_pillow_reads_them(name, mode, options, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)
+    Image.fromarray(noise).convert(mode).save(tmp_path / name, **options)
+    pixels = read_photo(View(name, splatrender.Shot(CAMERAS[0]), tmp_path / name), (0, 0, 0))
+    with Image.open(tmp_path / name) as image:
+        assert (pixels[:, :, :3] == np.asarray(image.convert("RGB"))).all()
 
 
 def test_views_that_share_a_name_are_refused(run, tmp_path):
