@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -88,9 +88,10 @@ def run(
 
     with (
         _unwinding_on_termination(),
+        ExitStack() as writing,  # ends last, so that the renderer closes while the last frames are encoded
         _frame_source(job, settings, device, renderer, cluster, timings, on_note) as source,
-        _writer(job, checked, source, timings, on_note) as writer,
     ):
+        writer = writing.enter_context(_writer(job, checked, source, timings, on_note))
         frames = source.render_many(map(shot, numbers))
         on_progress(0, len(numbers))
         for done, number in enumerate(numbers, 1):

@@ -73,29 +73,18 @@ from splatrender.cli import program
 sys.exit(program())
 """
 
-# Experiments with start-up, each run before the program.
+# Experiments, each run before the program.
+TUNED = "from splatrender.output.encoders import video as v; v.X264_DEFAULT += "
+HEAP = "import ctypes; m = ctypes.CDLL(None).mallopt; m(-3, 32 << 20); m(-1, 1 << 30); m(-2, 64 << 20)\n"
 DESIGNS = {
     "as it is": "",
-    "default gc": "import gc; gc.set_threshold = lambda n: None",
-    "switch 1 ms": "import sys; sys.setswitchinterval(1e-3)",
-    "wake": """
-import ctypes, threading
-def wake():
-    vulkan, instance, count = ctypes.CDLL("libvulkan.so.1"), ctypes.c_void_p(), ctypes.c_uint32()
-    vulkan.vkCreateInstance((ctypes.c_uint64 * 8)(1), None, ctypes.byref(instance))
-    vulkan.vkEnumeratePhysicalDevices(instance, ctypes.byref(count), None)
-threading.Thread(target=wake).start()""",
-    "header": """
-import cffi, os, pickle, tempfile
-def cdef(self, text, parse=cffi.FFI.cdef, path=tempfile.gettempdir() + "/splatrender-header"):
-    if not os.path.exists(path):
-        parse(self, text)
-        with open(path, "wb") as file: pickle.dump({k: getattr(self._parser, k) for k in ("_declarations", "_int_constants")}, file)
-    else: vars(self._parser).update(pickle.load(open(path, "rb"))); self._cdef_version = object()
-cffi.FFI.cdef = cdef""",
-    "big heap": "import ctypes; libc = ctypes.CDLL(None); libc.mallopt(-3, 1 << 30); libc.mallopt(-1, 1 << 30); libc.mallopt(-2, 64 << 20)",
+    "heap": HEAP,
+    "no change but the early import": TUNED + "''",
+    "sync 8": TUNED + "':sync-lookahead=8'",
+    "threads 18": TUNED + "':threads=18'",
+    "dia": TUNED + "':me=dia'",
+    "small batches": "from splatrender.render.device import tuning as t; vars(t.DISCRETE).update(max_views=4)",
 }
-DESIGNS["wake, header"] = DESIGNS["wake"] + DESIGNS["header"]
 
 
 def seconds(arguments, program=(sys.executable,)):
@@ -131,25 +120,22 @@ def batch(given):
         for count in 1, 20:
             arguments = ["-m", "splatrender", *arguments_of("render {scene}.png", *scans[:count])]
             print(f"{count:2} {statistics.median(seconds(arguments)[0] for _ in range(3)):6.2f}", flush=True)
-        threads = "from splatrender.cli import planning_pool as p, program; p.PlanningPool.submit = lambda *_: None; program()"
-        print(f"20, planned in threads {seconds(['-c', threads, *arguments[2:]])[0]:6.2f}", flush=True)
-        seconds(["-c", TRACED, *arguments[2:]])
 
 
 def timeline(given):
     """From, to, seconds in all, calls."""
-    for name in ("still", "MP4, 1080p"):
+    for name in ("still", "MP4, 4K"):
         print(name, flush=True)
         print(f"  {seconds(['-c', TRACED, *arguments_of(COMMANDS[name], given.scene)])[0]:6.3f} exit")
 
 
 def designs(given):
-    """A still: the median of five, in seconds."""
+    """The 4K video, three times, in seconds."""
     start = "\nimport sys; from splatrender.cli import program; sys.exit(program())"
-    arguments = arguments_of(COMMANDS["still"], given.scene)
-    runs = [[seconds(["-c", code + start, *arguments])[0] for code in DESIGNS.values()] for _ in range(5)]
+    arguments = arguments_of(COMMANDS["MP4, 4K"], given.scene)
+    runs = [[seconds(["-c", code + start, *arguments])[0] for code in DESIGNS.values()] for _ in range(3)]
     for name, times in zip(DESIGNS, zip(*runs, strict=True), strict=True):
-        print(f"{statistics.median(times):6.3f} {name}")
+        print(*(f"{each:6.3f}" for each in times), name)
 
 
 def encoded(frames, parameters):
