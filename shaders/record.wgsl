@@ -73,14 +73,16 @@ fn reach(record: Record, view: u32) -> vec2f {
     if LENS != EQUIRECTANGULAR {
         return flat;
     }
-    // A panorama's footprints lie on planes that touch the sphere at their centres. The corners of the flat
-    // rectangle bound the longitude, and a cone around them the latitude.
+    // A panorama's footprints lie on planes that touch the sphere at their centres. The flat rectangle's
+    // corners on the pole's side bound the longitude. The other two may sag furthest toward the equator.
     let tangent = flat / views[view].focal;
     let latitude = abs(record.centre.y - views[view].principal.y) / views[view].focal.y;
-    let from_axis = cos(latitude) - tangent.y * sin(latitude);
-    let longitude = select(PI, atan(tangent.x / from_axis), from_axis > 0.0);
-    let cone = select(atan(length(tangent)), PI, record.shape.z <= EVERYWHERE.z);
-    return views[view].focal * vec2(longitude, cone) + 0.05;
+    let from_axis = cos(latitude) + vec2(-tangent.y, tangent.y) * sin(latitude);
+    let longitude = select(PI, atan(tangent.x / from_axis.x), from_axis.x > 0.0);
+    let height = sin(latitude) - tangent.y * cos(latitude);
+    let sag = latitude - atan(height / length(vec2(tangent.x, from_axis.y)));
+    let rise = select(max(sag, atan(tangent.y)), PI, record.shape.z <= EVERYWHERE.z);
+    return views[view].focal * vec2(longitude, rise) + 0.05;
 }
 
 // The rectangle (left, top, right, bottom) that holds a splat. One that wraps round takes the whole width.
