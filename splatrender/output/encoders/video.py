@@ -24,9 +24,9 @@ _BT709_PRIMARIES, _SRGB_TRANSFER = 1, 13
 _AREA_AND_ACCURATE_ROUNDING = 0x20 | 0x40000
 # x264 gives its look-ahead few threads by default, and on many cores the encoding threads then wait for it.
 _X264_THREADS = f"lookahead-threads={min(max(CORES * 3 // 4, 1), 12)}"
-# Rendered frames have no noise or flicker, so more reference frames, weighted prediction and a longer
-# look-ahead gain nothing. Without them, `medium` gives the same quality and size in two thirds of the time.
-X264_DEFAULT = f"{_X264_THREADS}:ref=1:weightp=0:rc-lookahead=20:sync-lookahead=20"
+# Rendered frames move smoothly and have no noise or flicker, so more reference frames, weighted prediction, a
+# wider search and a longer look-ahead gain little. This is `medium`'s quality and size in 2/3 of its time.
+X264_DEFAULT = f"{_X264_THREADS}:ref=1:weightp=0:me=dia:rc-lookahead=20:sync-lookahead=20"
 # The other encoders' speeds, in the order of kinds.PRESETS. From 5 up, VP9 gains only in its realtime mode.
 _VP9_SPEEDS, _VP9_REALTIME = (8, 8, 7, 7, 6, 5, 3, 1, 0), 5
 _AV1_SPEEDS = (13, 12, 11, 10, 9, 8, 6, 4, 2)
