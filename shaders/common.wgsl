@@ -1,5 +1,5 @@
 // What every stage shares.
-// The structs without a definition here come from render/layouts.py, and the constants from the stages' modules.
+// Structs without a definition come from render/layouts.py, and constants from the stages' modules.
 
 @group(0) @binding(0) var<uniform> batch: Batch;
 @group(0) @binding(1) var<uniform> views: array<View, MAX_VIEWS>;
@@ -15,6 +15,13 @@ const SLOT_BITS = 24u;  // of a list's entry; the rest say which quarters of the
 // Where a batch is always one view, this is a constant, and a CPU loads the view once for all its lanes.
 fn view_of(index: u32) -> u32 {
     return index % MAX_VIEWS;
+}
+
+// The view that a lane works on. It is copied once, as a CPU pays again for each load from a buffer.
+var<private> camera: View;
+
+fn look_from(view: u32) {
+    camera = views[view];
 }
 
 // Metal compiles with fast math, under which a comparison need not fail on NaN. The bits still tell.

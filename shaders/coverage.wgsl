@@ -38,7 +38,8 @@ fn flips_until(base: u32, count: u32, last: u32) -> u32 {
 // Each lane calls this once in every round, between two barriers.
 fn covering(spot: vec2u) -> u32 {
     let strip = spot.y * PATCH_ROWS / STRIP_HEIGHT;
-    let now = vec2(flips_until(strip * PATCHES.x, PATCHES.x, spot.x), flips_until(FIRST_ROW, PATCHES.y, spot.y));
+    let column = flips_until(strip * PATCHES.x, PATCHES.x, spot.x);
+    let now = vec2(column, flips_until(FIRST_ROW, PATCHES.y, spot.y));
     let lines = now ^ earlier_flips;
     earlier_flips = now;
     return lines.x & lines.y;
@@ -52,13 +53,14 @@ fn pixels_between(low: f32, high: f32, count: u32) -> vec2f {
 // The ellipse's right edge on the row `y` below its centre.
 fn right_edge(record: Record, y: f32) -> f32 {
     let down = record.shape.z * y;
-    return (sqrt(max(radius(record) * radius(record) - down * down, 0.0)) - record.shape.y * y) / record.shape.x;
+    let across = sqrt(max(radius(record) * radius(record) - down * down, 0.0));
+    return (across - record.shape.y * y) / record.shape.x;
 }
 
 // `origin` is the centre of the tile's first pixel.
-fn mark_patches(lane: u32, record: Record, origin: vec2f, view: u32) {
+fn mark_patches(lane: u32, record: Record, origin: vec2f) {
     var centre = record.centre - origin;
-    let half = reach(record, view);
+    let half = reach(record);
     let rows = pixels_between(centre.y - half.y, centre.y + half.y, TILE_SIZE.y);
     if rows.x > rows.y {
         return;
@@ -67,15 +69,16 @@ fn mark_patches(lane: u32, record: Record, origin: vec2f, view: u32) {
 
     var sides = half.xx;
     if LENS == EQUIRECTANGULAR {  // where, half a turn away, a tile can be reached from both sides
-        centre.x = nearest_turn(centre.x, f32(TILE_SIZE.x / 2u), view);
-        sides = select(sides, vec2(1e9), half.x + f32(TILE_SIZE.x) > PI * views[view].focal.x);
+        centre.x = nearest_turn(centre.x, f32(TILE_SIZE.x / 2u));
+        sides = select(sides, vec2(1e9), half.x + f32(TILE_SIZE.x) > PI * camera.focal.x);
     }
     let widest = -half.y * record.shape.y * inverseSqrt(dot(record.shape.yz, record.shape.yz));
     for (var strip = 0u; strip < STRIPS; strip++) {
         let top = f32(strip * STRIP_HEIGHT) - centre.y;
         let bottom = top + f32(STRIP_HEIGHT - 1u);
         if LENS != EQUIRECTANGULAR {
-            sides = vec2(right_edge(record, clamp(widest, -bottom, -top)), right_edge(record, clamp(widest, top, bottom)));
+            sides.x = right_edge(record, clamp(widest, -bottom, -top));
+            sides.y = right_edge(record, clamp(widest, top, bottom));
         }
         let columns = pixels_between(centre.x - sides.x, centre.x + sides.y, TILE_SIZE.x);
         if columns.x <= columns.y {

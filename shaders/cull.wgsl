@@ -22,29 +22,29 @@ struct Found {
     furthest: u32,
 }
 
-fn may_show(position: vec3f, radius: f32, view: u32) -> bool {
+fn may_show(position: vec3f, radius: f32) -> bool {
     if LENS == EQUIRECTANGULAR || (RAYS && radius > WIDEST_LINEAR * depth_of(position)) {
         return true;
     }
-    let image = through_lens(defocused(position, view), view);
+    let image = through_lens(defocused(position));
     let rates = transpose(image.jacobian);
     let filtered = DEVIATIONS * sqrt(max(part.low_pass, 0.5));
-    let half = SLACK * radius * views[view].focal * vec2(length(rates[0]), length(rates[1])) + filtered;
+    let half = SLACK * radius * camera.focal * vec2(length(rates[0]), length(rates[1])) + filtered;
     let middle = batch.corner + vec2f(batch.region) / 2.0;
-    let centre = views[view].focal * image.point + (views[view].principal - middle);
+    let centre = camera.focal * image.point + (camera.principal - middle);
     return all(abs(centre) <= half + vec2f(batch.region) / 2.0);
 }
 
-fn try_row(found: ptr<function, Found>, sphere: vec4f, row: u32, view: u32) {
-    let position = position_of(sphere.xyz, row, view);
-    let key = key_of(position, view);
-    let ends = views[view].slab_ends;
+fn try_row(found: ptr<function, Found>, sphere: vec4f, row: u32) {
+    let position = position_of(sphere.xyz, row);
+    let key = key_of(position);
+    let ends = camera.slab_ends;
     let place = part.first_row + row;
-    let wanted = views[view].slab_start <= key && key < ends.w && row < part.rows
-        && views[view].rows.x <= place && place < views[view].rows.y;
-    let in_front = is_finite(position.z) && depth_of(position) > views[view].near && in_field(position);
-    if wanted && in_front && fade(row, view) >= 1.0 / 256.0
-        && may_show(position, sphere.w * placements[view].scale, view) {
+    let wanted = camera.slab_start <= key && key < ends.w && row < part.rows
+        && camera.rows.x <= place && place < camera.rows.y;
+    let in_front = is_finite(position.z) && depth_of(position) > camera.near && in_field(position);
+    if wanted && in_front && fade(row) >= 1.0 / 256.0
+        && may_show(position, sphere.w * placement.scale) {
         let slab = dot(vec3u(vec3(key) >= ends.xyz), vec3(1u));
         (*found).bits |= 1u << (slab * LANE_ROWS + row % LANE_ROWS);
         (*found).nearest = min((*found).nearest, key);
@@ -53,11 +53,11 @@ fn try_row(found: ptr<function, Found>, sphere: vec4f, row: u32, view: u32) {
 }
 
 // Spelled out, as a loop would keep the spheres in slow memory.
-fn try_rows(found: ptr<function, Found>, spheres: mat4x4f, first: u32, view: u32) {
-    try_row(found, spheres[0], first, view);
-    try_row(found, spheres[1], first + 1u, view);
-    try_row(found, spheres[2], first + 2u, view);
-    try_row(found, spheres[3], first + 3u, view);
+fn try_rows(found: ptr<function, Found>, spheres: mat4x4f, first: u32) {
+    try_row(found, spheres[0], first);
+    try_row(found, spheres[1], first + 1u);
+    try_row(found, spheres[2], first + 2u);
+    try_row(found, spheres[3], first + 3u);
 }
 
 fn spheres_from(first: u32) -> mat4x4f {
@@ -82,9 +82,10 @@ fn cull(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
 
     for (var each = 0u; each < batch.views; each++) {
         let view = view_of(each);
+        place_in(view);
         var found = Found(0u, CULLED, 0u);
-        try_rows(&found, early, first, view);
-        try_rows(&found, late, first + 4u, view);
+        try_rows(&found, early, first);
+        try_rows(&found, late, first + 4u);
         survivors[survivors_index(view, group.x, lane)] = found.bits;
         if found.bits != 0u {
             let sizes = countOneBits(unpack4xU8(found.bits));

@@ -4,14 +4,14 @@
 
 @group(0) @binding(10) var<uniform> network: array<Neuron, 6>;
 
-fn decoded(base: vec3f, steady: vec3f, timed: vec3f, pixel: vec2f, view: u32) -> vec3f {
-    let direction = select(normalize(ray_through(pixel, view)), vec3(0.0, 0.0, 1.0), LENS == ORTHOGRAPHIC);
-    let ray = views[view].world_from_camera * direction;
+fn decoded(base: vec3f, steady: vec3f, timed: vec3f, pixel: vec2f) -> vec3f {
+    let direction = select(normalize(ray_through(pixel)), vec3(0.0, 0.0, 1.0), LENS == ORTHOGRAPHIC);
+    let ray = camera.world_from_camera * direction;
     var colour = base;
     for (var index = 0u; index < 6u; index++) {
         let neuron = network[index];
         let features = dot(neuron.steady, steady) + dot(neuron.timed, timed);
-        let sight = dot(neuron.position, views[view].position) + dot(neuron.ray, ray);
+        let sight = dot(neuron.position, camera.position) + dot(neuron.ray, ray);
         colour += neuron.output * max(features + sight, 0.0);
     }
     switch DECODER {

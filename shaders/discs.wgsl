@@ -48,16 +48,16 @@ fn keeps_outline(point: vec3f, centre: vec3f) -> bool {
 }
 
 // Where `point` lands, from where `centre` does, before the focal length is applied.
-fn offset_between(point: vec3f, centre: vec3f, view: u32) -> vec2f {
+fn offset_between(point: vec3f, centre: vec3f) -> vec2f {
     if LENS == EQUIRECTANGULAR {
         return point * tangents(centre) / dot(point, normalize(centre));
     }
-    return through_lens(point, view).point - through_lens(centre, view).point;
+    return through_lens(point).point - through_lens(centre).point;
 }
 
 // A footprint's shape that holds the ellipse with the half-axes `u` and `v` about `centre`, and `margin`
 // pixels around it. It is fitted to an octagon about the ellipse, sent through the lens itself.
-fn bounding_shape(record: Record, centre: vec3f, u: vec3f, v: vec3f, margin: f32, view: u32) -> vec3f {
+fn bounding_shape(record: Record, centre: vec3f, u: vec3f, v: vec3f, margin: f32) -> vec3f {
     var corners: array<vec2f, OUTLINE_CORNERS>;
     var moments = vec3(0.0);  // xx, xy and yy
     for (var index = 0u; index < OUTLINE_CORNERS; index++) {
@@ -66,7 +66,7 @@ fn bounding_shape(record: Record, centre: vec3f, u: vec3f, v: vec3f, margin: f32
         if !keeps_outline(point, centre) {
             return EVERYWHERE;
         }
-        corners[index] = views[view].focal * offset_between(point, centre, view);
+        corners[index] = camera.focal * offset_between(point, centre);
         moments += corners[index].xxy * corners[index].xyy;
     }
     // Some width keeps the determinant of a needle from cancelling.

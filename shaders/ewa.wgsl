@@ -21,11 +21,11 @@ struct Ellipse {
 
 // The covariance is `spread` times its transpose, plus the low-pass. Its determinant comes from a cross
 // product, as a difference of products would cancel.
-fn ewa_ellipse(gaussian: Gaussian, view: u32) -> Ellipse {
-    let image = through_lens(gaussian.position, view);
+fn ewa_ellipse(gaussian: Gaussian) -> Ellipse {
+    let image = through_lens(gaussian.position);
     let spread = transpose(image.jacobian * gaussian.axes);
-    let across = views[view].focal.x * spread[0];
-    let down = views[view].focal.y * spread[1];
+    let across = camera.focal.x * spread[0];
+    let down = camera.focal.y * spread[1];
     let inverse_height = inverseSqrt(dot(down, down) + gaussian.low_pass);
     let unit_down = down * inverse_height;
     let normal = cross(across, unit_down);
@@ -34,16 +34,16 @@ fn ewa_ellipse(gaussian: Gaussian, view: u32) -> Ellipse {
     let inverse_width = inverseSqrt(blurred);
     let slant = dot(across, unit_down) * inverse_height;
     return Ellipse(
-        pixel_of(image.point, view),
+        pixel_of(image.point),
         sqrt(LOG2_E / 2.0) * vec3(inverse_width, -slant * inverse_width, inverse_height),
         sqrt(max(sharp / blurred, MIN_COMPENSATION)),
     );
 }
 
-fn pixel_of(point: vec2f, view: u32) -> vec2f {
-    var pixel = views[view].focal * point + views[view].principal;
+fn pixel_of(point: vec2f) -> vec2f {
+    var pixel = camera.focal * point + camera.principal;
     if LENS == EQUIRECTANGULAR {
-        pixel.x = nearest_turn(pixel.x, batch.image.x / 2.0, view);
+        pixel.x = nearest_turn(pixel.x, batch.image.x / 2.0);
     }
     return pixel;
 }

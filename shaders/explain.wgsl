@@ -9,8 +9,9 @@
 @compute @workgroup_size(256)
 fn explain(@builtin(global_invocation_id) id: vec3u) {
     if id.x < slabs[0].visible {
+        look_from(0u);
         let record = load_record(order[id.x]);
-        let alpha = kernel_alphas(record, run_at(vec2(0u), 0u), 0u).x;
+        let alpha = kernel_alphas(record, run_at(vec2(0u))).x;
         probes[id.x] = Probe(colour_of(record), alpha, exp2(record.log2_opacity), record.depth);
     }
 }

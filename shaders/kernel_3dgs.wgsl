@@ -3,15 +3,15 @@
 
 #include discs
 
-fn kernel_record(gaussian: Gaussian, view: u32) -> Record {
-    let ellipse = ewa_ellipse(gaussian, view);
+fn kernel_record(gaussian: Gaussian) -> Record {
+    let ellipse = ewa_ellipse(gaussian);
     var record: Record;
     record.shape = ellipse.shape;
     record.centre = ellipse.centre;
     record.log2_opacity = log2_of(gaussian.opacity * select(1.0, ellipse.compensation, ANTIALIAS));
     if RAYS {
         let axes = tangents(gaussian.position);
-        let focal = views[view].focal;
+        let focal = camera.focal;
         record.detail = mat3x4(
             vec4(axes * (focal * record.shape.xy), 0.0),
             vec4(axes[1] * focal.y * record.shape.z, 0.0),
@@ -21,7 +21,7 @@ fn kernel_record(gaussian: Gaussian, view: u32) -> Record {
     return record;
 }
 
-fn kernel_alphas(record: Record, run: Run, view: u32) -> vec4f {
+fn kernel_alphas(record: Record, run: Run) -> vec4f {
     if RAYS {
         return alphas_from_log2(record.log2_opacity - disc_falloff(record.detail, 0.0, run.rays));
     }

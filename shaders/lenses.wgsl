@@ -30,13 +30,13 @@ fn polynomial(k: vec4f, s: f32) -> vec2f {
 }
 
 // OpenCV's model at `slope`, as the columns of its Jacobian and then its value.
-fn distortion(slope: vec2f, view: u32) -> mat3x2f {
+fn distortion(slope: vec2f) -> mat3x2f {
     let s = dot(slope, slope);
-    let above = polynomial(views[view].radial, s);
-    let below = polynomial(views[view].radial_divisor, s);
+    let above = polynomial(camera.radial, s);
+    let below = polynomial(camera.radial_divisor, s);
     let gain = above.x / below.x;
     let growth = 2.0 * slope * (above.y - gain * below.y) / below.x;
-    let p = views[view].tangential.yx;
+    let p = camera.tangential.yx;
     let stretch = gain + 2.0 * dot(p, slope);
     return mat3x2(
         vec2(stretch, 0.0) + slope * (growth.x + 2.0 * p.x) + 2.0 * p * slope.x,
@@ -46,24 +46,24 @@ fn distortion(slope: vec2f, view: u32) -> mat3x2f {
 }
 
 // The polynomial folds back far outside the image, so from there on it continues in a straight line.
-fn continued_distortion(slope: vec2f, view: u32) -> mat3x2f {
-    let held = slope * min(1.0, views[view].distortion_limit / max(length(slope), 1e-20));
-    let bent = distortion(held, view);
+fn continued_distortion(slope: vec2f) -> mat3x2f {
+    let held = slope * min(1.0, camera.distortion_limit / max(length(slope), 1e-20));
+    let bent = distortion(held);
     return mat3x2(bent[0], bent[1], bent * vec3(slope - held, 1.0));
 }
 
 // Far off the axis the Jacobian would smear a splat across the view, so it is taken near the image's edge.
-fn perspective(p: vec3f, view: u32) -> Projected {
+fn perspective(p: vec3f) -> Projected {
     let slope = p.xy / p.z;
-    let low = views[view].jacobian_bounds.xy;
-    let high = views[view].jacobian_bounds.zw;
+    let low = camera.jacobian_bounds.xy;
+    let high = camera.jacobian_bounds.zw;
     if !DISTORTED {
         return Projected(slope, slope_jacobian(clamp(slope, low, high), p.z));
     }
-    let point = continued_distortion(slope, view)[2];
+    let point = continued_distortion(slope)[2];
     let bounded = clamp(point, low, high);
     let held = slope * select(bounded / point, vec2(1.0), (bounded == point) | (point == vec2(0.0)));
-    let local = continued_distortion(held, view);
+    let local = continued_distortion(held);
     return Projected(point, mat2x2(local[0], local[1]) * slope_jacobian(held, p.z));
 }
 
@@ -72,20 +72,20 @@ fn slope_jacobian(slope: vec2f, z: f32) -> mat3x2f {
 }
 
 // A fisheye's radius at `angle` from its axis, and that radius's derivative.
-fn bent_angle(angle: f32, view: u32) -> vec2f {
-    let held = min(angle, views[view].distortion_limit);
-    let gain = polynomial(views[view].radial, held * held);
+fn bent_angle(angle: f32) -> vec2f {
+    let held = min(angle, camera.distortion_limit);
+    let gain = polynomial(camera.radial, held * held);
     let rate = gain.x + 2.0 * held * held * gain.y;
     return vec2(held * gain.x + (angle - held) * max(rate, 1.0), select(rate, max(rate, 1.0), angle > held));
 }
 
-fn fisheye(p: vec3f, view: u32) -> Projected {
+fn fisheye(p: vec3f) -> Projected {
     let off_axis = length(p.xy);
     if off_axis < 1e-6 * p.z {
         return Projected(p.xy / p.z, slope_jacobian(p.xy / p.z, p.z));
     }
     let angle = atan2(off_axis, p.z);
-    let bent = bent_angle(angle, view);
+    let bent = bent_angle(angle);
     let outward = p.xy / off_axis;
     let around = vec2(-outward.y, outward.x);
     let opening = vec3(outward * p.z, -off_axis) * bent.y / dot(p, p);
@@ -107,39 +107,40 @@ fn equirectangular(p: vec3f) -> Projected {
     return Projected(point, transpose(tangents(p)) * (1.0 / length(p)));
 }
 
-fn through_lens(p: vec3f, view: u32) -> Projected {
+fn through_lens(p: vec3f) -> Projected {
     switch LENS {
         case ORTHOGRAPHIC: { return Projected(p.xy, slope_jacobian(vec2(0.0), 1.0)); }
-        case FISHEYE: { return fisheye(p, view); }
+        case FISHEYE: { return fisheye(p); }
         case EQUIRECTANGULAR: { return equirectangular(p); }
-        default: { return perspective(p, view); }
+        default: { return perspective(p); }
     }
 }
 
 // Where `p` seems to be from a point off the centre of the aperture. Points at the focus stay put.
-fn defocused(p: vec3f, view: u32) -> vec3f {
-    let shift = views[view].lens_offset * (depth_of(p) * views[view].inverse_focus - 1.0);
+fn defocused(p: vec3f) -> vec3f {
+    let shift = camera.lens_offset * (depth_of(p) * camera.inverse_focus - 1.0);
     if surrounds() {
         return p + tangents(p) * shift;
     }
     return p + vec3(shift, 0.0);
 }
 
-fn undistorted_slope(point: vec2f, view: u32) -> vec2f {
+fn undistorted_slope(point: vec2f) -> vec2f {
     var slope = point;
     for (var step = 0u; DISTORTED && step < NEWTON_STEPS; step++) {
-        let bent = continued_distortion(slope, view);
+        let bent = continued_distortion(slope);
         let miss = bent[2] - point;
         let local = mat2x2(bent[0], bent[1]);
-        slope -= vec2(determinant(mat2x2(miss, local[1])), determinant(mat2x2(local[0], miss))) / determinant(local);
+        let numerators = vec2(determinant(mat2x2(miss, local[1])), determinant(mat2x2(local[0], miss)));
+        slope -= numerators / determinant(local);
     }
     return slope;
 }
 
-fn undistorted_angle(radius: f32, view: u32) -> f32 {
+fn undistorted_angle(radius: f32) -> f32 {
     var angle = radius;
     for (var step = 0u; DISTORTED && step < NEWTON_STEPS; step++) {
-        let bent = bent_angle(angle, view);
+        let bent = bent_angle(angle);
         angle -= (bent.x - radius) / bent.y;
     }
     return angle;
@@ -147,16 +148,18 @@ fn undistorted_angle(radius: f32, view: u32) -> f32 {
 
 // The ray through a pixel, in camera space: a unit vector for a lens that surrounds, and else (x, y, 1).
 // An orthographic lens gives the point (x, y) from which its ray runs along z.
-fn ray_through(pixel: vec2f, view: u32) -> vec3f {
-    let point = (pixel - views[view].principal) / views[view].focal;
+fn ray_through(pixel: vec2f) -> vec3f {
+    let point = (pixel - camera.principal) / camera.focal;
     switch LENS {
         case ORTHOGRAPHIC: { return vec3(point, 1.0); }
         case FISHEYE: {
             let radius = max(length(point), 1e-10);
-            let angle = min(undistorted_angle(radius, view), PI);
+            let angle = min(undistorted_angle(radius), PI);
             return vec3(point / radius * sin(angle), cos(angle));
         }
-        case EQUIRECTANGULAR: { return vec3(sin(point.x) * cos(point.y), sin(point.y), cos(point.x) * cos(point.y)); }
-        default: { return vec3(undistorted_slope(point, view), 1.0); }
+        case EQUIRECTANGULAR: {
+            return vec3(sin(point.x) * cos(point.y), sin(point.y), cos(point.x) * cos(point.y));
+        }
+        default: { return vec3(undistorted_slope(point), 1.0); }
     }
 }

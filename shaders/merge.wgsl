@@ -18,7 +18,8 @@ fn merged(view: u32, layer: u32, pixel: vec2u, second: Segment) -> vec4f {
 fn merge(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane: vec3u) {
     let view = view_of(group.z);
     let segment = segment_of(group.y, view);
-    if segment.begin >= segment.end || segment.begin != list_start(view, segment.cell) + SEGMENT || is_too_much(view) {
+    let is_second = segment.begin == list_start(view, segment.cell) + SEGMENT;
+    if !is_second || segment.begin >= segment.end || is_too_much(view) {
         return;
     }
     let pixel = piece_of_cell(segment.cell, group.x, vec2(SQUARE_SIDE)) + lane.xy * vec2(4u, 1u);

@@ -18,8 +18,8 @@ fn is_hidden(box: vec4u, view: u32) -> bool {
             let corner = PATCHES * vec2(x, y);
             let first = max(patches.xy, corner) - corner;
             let last = min(patches.zw - corner, PATCHES - 1u);
-            let covered = bits_between(first.x, last.x) * (bits_between(4u * first.y, 4u * last.y) & 0x11111111u);
-            light |= covered & open[tile_index(view, vec2(x, y))];
+            let rows = bits_between(4u * first.y, 4u * last.y) & 0x11111111u;
+            light |= (rows * bits_between(first.x, last.x)) & open[tile_index(view, vec2(x, y))];
         }
     }
     return light == 0u;

@@ -68,11 +68,11 @@ fn add_to_layer(row: u32, layer: u32, weights: vec4f, record: Record, index: u32
     }
 }
 
-fn blend_row(row: u32, record: Record, index: u32, view: u32) {
+fn blend_row(row: u32, record: Record, index: u32) {
     if row >= PATCH_ROWS {
         return;
     }
-    let weights = transmittances[row] * held_out(kernel_alphas(record, runs[row], view), record, limits[row]);
+    let weights = transmittances[row] * held_out(kernel_alphas(record, runs[row]), record, limits[row]);
     const_assert MAX_LAYERS == 6u;
     add_to_layer(row, 0u, weights, record, index);
     add_to_layer(row, 1u, weights, record, index);
@@ -83,12 +83,12 @@ fn blend_row(row: u32, record: Record, index: u32, view: u32) {
     transmittances[row] -= weights;
 }
 
-fn blend(index: u32, view: u32) {
+fn blend(index: u32) {
     let record = fetched(index);
-    blend_row(0u, record, index, view);
-    blend_row(1u, record, index, view);
-    blend_row(2u, record, index, view);
-    blend_row(3u, record, index, view);
+    blend_row(0u, record, index);
+    blend_row(1u, record, index);
+    blend_row(2u, record, index);
+    blend_row(3u, record, index);
 }
 
 fn is_opaque() -> bool {

@@ -12,6 +12,13 @@
 const LANES = 256u;
 const LANE_ROWS = BLOCK_ROWS / LANES;
 
+var<private> placement: Placement;
+
+fn place_in(view: u32) {
+    look_from(view);
+    placement = placements[view];
+}
+
 fn survivors_index(view: u32, block: u32, lane: u32) -> u32 {
     return (view * batch.blocks + part.first_block + block) * LANES + lane;
 }
@@ -20,32 +27,32 @@ fn block_index(view: u32, block: u32) -> u32 {
     return view * (batch.blocks + 1u) + part.first_block + block;
 }
 
-fn elapsed(row: u32, view: u32) -> f32 {
-    return placements[view].time - motions[row].peak_time;
+fn elapsed(row: u32) -> f32 {
+    return placement.time - motions[row].peak_time;
 }
 
 // The factor on a splat's opacity at the view's time.
-fn fade(row: u32, view: u32) -> f32 {
+fn fade(row: u32) -> f32 {
     if !DYNAMIC {
-        return placements[view].opacity;
+        return placement.opacity;
     }
-    let age = elapsed(row, view) * motions[row].fade_rate;
-    return placements[view].opacity * exp(-age * age);
+    let age = elapsed(row) * motions[row].fade_rate;
+    return placement.opacity * exp(-age * age);
 }
 
-fn position_of(mean: vec3f, row: u32, view: u32) -> vec3f {
-    var offset = mean - placements[view].eye;
+fn position_of(mean: vec3f, row: u32) -> vec3f {
+    var offset = mean - placement.eye;
     if DYNAMIC {
         let motion = motions[row];
-        let dt = vec3(elapsed(row, view));
+        let dt = vec3(elapsed(row));
         offset = fma(dt, fma(dt, fma(dt, motion.jerk, motion.acceleration), motion.velocity), offset);
     }
-    let axes = placements[view].camera_from_scene;
-    return fma(axes[0], offset.xxx, fma(axes[1], offset.yyy, fma(axes[2], offset.zzz, placements[view].shift)));
+    let axes = placement.camera_from_scene;
+    return fma(axes[0], offset.xxx, fma(axes[1], offset.yyy, fma(axes[2], offset.zzz, placement.shift)));
 }
 
 // The bits of the depth that orders a splat. Positive floats order as their bits do.
-fn key_of(position: vec3f, view: u32) -> u32 {
-    let tilt = views[view].order_tilt;
+fn key_of(position: vec3f) -> u32 {
+    let tilt = camera.order_tilt;
     return bitcast<u32>(max(fma(tilt.x, position.x, fma(tilt.y, position.y, depth_of(position))), 1e-30));
 }

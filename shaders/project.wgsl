@@ -12,7 +12,7 @@
 @group(0) @binding(4) var<storage> survivors: array<u32>;
 @group(0) @binding(5) var<storage> starts: array<u32>;
 @group(0) @binding(6) var<storage> splats: array<StoredSplat>;
-@group(0) @binding(7) var<storage> attributes: array<u32>;  // a row has ATTRIBUTES words: see render/upload.py
+@group(0) @binding(7) var<storage> attributes: array<u32>;  // ATTRIBUTES words a row: see render/upload.py
 @group(0) @binding(8) var<uniform> columns: array<vec4u, MAX_LAYERS>;  // which values each layer holds
 @group(0) @binding(9) var<storage, read_write> records: array<vec4u>;
 @group(0) @binding(10) var<storage, read_write> values: array<vec4f>;
@@ -37,22 +37,22 @@ fn rotation_of(quaternion: vec4f) -> mat3x3f {
 }
 
 // Harmonics are evaluated in the scene's own axes, so they turn with it.
-fn colour_from(position: vec3f, splat: StoredSplat, row: u32, view: u32) -> vec3f {
+fn colour_from(position: vec3f, splat: StoredSplat, row: u32) -> vec3f {
     var colour = splat.colour.rgb;
     if HARMONICS {
-        colour += view_dependent_colour(row, normalize(position * placements[view].camera_from_scene));
+        colour += view_dependent_colour(row, normalize(position * placement.camera_from_scene));
     }
     return colour;
 }
 
 // A disc's normal or a splat's shortest axis, in world axes, facing the eye.
-fn normal_of(position: vec3f, directions: mat3x3f, scale: vec3f, view: u32) -> vec3f {
+fn normal_of(position: vec3f, directions: mat3x3f, scale: vec3f) -> vec3f {
     var normal = directions[2];
     if !FLAT && min(scale.x, scale.y) < scale.z {
         normal = select(directions[1], directions[0], scale.x <= scale.y);
     }
     let away = select(dot(normal, position), normal.z, LENS == ORTHOGRAPHIC) > 0.0;
-    return views[view].world_from_camera * normalize(select(normal, -normal, away));
+    return camera.world_from_camera * normalize(select(normal, -normal, away));
 }
 
 // Three of the `width` numbers that start at `first` among a row's attributes. Columns past them are 0.
@@ -62,15 +62,18 @@ fn attributes_at(row: u32, first: u32, width: u32, wanted: vec3u) -> vec3f {
     return select(vec3(0.0), found, wanted < vec3(width));
 }
 
-fn stored_values(layer: u32, row: u32, normal: vec3f, view: u32) -> vec3f {
+fn stored_values(layer: u32, row: u32, normal: vec3f) -> vec3f {
     let wanted = columns[layer].xyz;
     switch source_of(layer) {
         case NORMALS: { return normal; }
         case MATTES: { return vec3f(wanted == vec3(part.instance)); }
-        case LABELS: { return vec3f(vec3(HAS_LABELS) & (wanted == vec3(attributes[(row + 1u) * ATTRIBUTES - 1u]))); }
+        case LABELS: {
+            let label = attributes[(row + 1u) * ATTRIBUTES - 1u];
+            return vec3f(vec3(HAS_LABELS) & (wanted == vec3(label)));
+        }
         case FEATURES: { return attributes_at(row, DECODER_WIDTH, FEATURE_WIDTH, wanted); }
         default: {  // the decoder's inputs, of which the second three are multiplied by the time
-            return attributes_at(row, 0u, DECODER_WIDTH, wanted) * select(1.0, elapsed(row, view), wanted.x > 0u);
+            return attributes_at(row, 0u, DECODER_WIDTH, wanted) * select(1.0, elapsed(row), wanted.x > 0u);
         }
     }
 }
@@ -91,17 +94,19 @@ fn store(slot: u32, record: Record) {
 fn projected(row: u32, view: u32, slot: u32) -> u32 {
     var splat = splats[row];
     if DYNAMIC {
-        splat.rotation += elapsed(row, view) * motions[row].spin;
+        splat.rotation += elapsed(row) * motions[row].spin;
     }
-    let position = position_of(spheres[row].xyz, row, view);
-    let directions = placements[view].camera_from_scene * rotation_of(splat.rotation);
-    let axes = mat3x3(directions[0] * splat.scale.x, directions[1] * splat.scale.y, directions[2] * splat.scale.z);
-    let opacity = splat.scale.w * fade(row, view);
-    var record = kernel_record(Gaussian(defocused(position, view), axes, opacity, part.low_pass), view);
+    let position = position_of(spheres[row].xyz, row);
+    let directions = placement.camera_from_scene * rotation_of(splat.rotation);
+    let scale = splat.scale.xyz;
+    let axes = mat3x3(directions[0] * scale.x, directions[1] * scale.y, directions[2] * scale.z);
+    let opacity = splat.scale.w * fade(row);
+    var record = kernel_record(Gaussian(defocused(position), axes, opacity, part.low_pass));
 
     // The box is the first and last pixel whose centres are inside.
-    let edges = bounds(record, view);
-    let sound = is_finite(dot(edges, vec4(1e-9))) && is_finite(dot(record.shape, record.shape)) && is_finite(opacity);
+    let edges = bounds(record);
+    let sound = is_finite(dot(edges, vec4(1e-9))) && is_finite(dot(record.shape, record.shape))
+        && is_finite(opacity);
     let first = max(ceil(edges.xy - batch.corner - 0.5), vec2(0.0));
     let last = min(floor(edges.zw - batch.corner - 0.5), vec2f(batch.region - 1u));
     let pixels = vec4u(vec4(first, last));
@@ -110,7 +115,7 @@ fn projected(row: u32, view: u32, slot: u32) -> u32 {
         return CULLED;
     }
 
-    let colour = colour_from(position, splat, row, view);
+    let colour = colour_from(position, splat, row);
     if !is_finite(dot(colour, vec3(0.25))) {
         return CULLED;
     }
@@ -119,12 +124,12 @@ fn projected(row: u32, view: u32, slot: u32) -> u32 {
     store(slot, record);
     for (var layer = 0u; STORED_LAYERS > 0u && layer < LAYERS; layer++) {
         if is_stored(layer) {
-            let normal = normal_of(position, directions, splat.scale.xyz, view);
-            values[slot * STORED_LAYERS + stored_index(layer)] = vec4(stored_values(layer, row, normal, view), 0.0);
+            let normal = normal_of(position, directions, scale);
+            values[slot * STORED_LAYERS + stored_index(layer)] = vec4(stored_values(layer, row, normal), 0.0);
         }
     }
     boxes[slot] = pack4xU8((pixels * BOX_STEPS) >> vec4(batch.log2_cell_side));
-    return clamp(key_of(position, view), ~slabs[view].inverted_nearest, slabs[view].furthest);
+    return clamp(key_of(position), ~slabs[view].inverted_nearest, slabs[view].furthest);
 }
 
 // Views vary fastest, so that a batch reads the scene from memory once.
@@ -145,6 +150,7 @@ fn project(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
     }
     workgroupBarrier();
 
+    place_in(view);
     for (var place = lane; place < count; place += LANES) {
         let row = surviving_rows[place];
         let slot = view * batch.slots + first + place;

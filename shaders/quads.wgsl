@@ -20,7 +20,7 @@ struct Corner {
 // The corner on `side` (-1 or 1 each way) of a quad that holds the splat, from the region's corner.
 fn corner_of(record: Record, side: vec2f) -> vec2f {
     let region = vec2f(batch.region);
-    let box = bounds(record, 0u) - batch.corner.xyxy;
+    let box = bounds(record) - batch.corner.xyxy;
     if LENS == EQUIRECTANGULAR || any(box.zw - box.xy > 4.0 * max(region, vec2(1024.0))) {
         return clamp(select(box.xy, box.zw, side > vec2(0.0)) + side / 8.0, vec2(0.0), region);
     }
@@ -33,6 +33,7 @@ fn corner_of(record: Record, side: vec2f) -> vec2f {
 
 @vertex
 fn place_corner(@builtin(vertex_index) vertex: u32) -> Corner {
+    look_from(0u);
     let slot = order[slabs[0].visible - 1u - vertex / 6u];
     let record = load_record(slot);
     let corner = vertex % 3u + vertex / 3u % 2u;
@@ -49,6 +50,7 @@ fn place_corner(@builtin(vertex_index) vertex: u32) -> Corner {
 // The fragment is the first pixel of a run, and the compiler drops the other three.
 @fragment
 fn shade(corner: Corner) -> @location(0) vec4f {
+    look_from(0u);
     var record: Record;
     if RAYS {
         record = load_record(corner.slot);
@@ -59,7 +61,7 @@ fn shade(corner: Corner) -> @location(0) vec4f {
     record.depth = corner.centre_and_depth.z;
     let pixel = vec2u(corner.position.xy);
     let limit = holdouts_at(pixel, 0u)[pixel.x % 4u];
-    return held_out(kernel_alphas(record, run_at(pixel, 0u), 0u), record, vec4(limit)).x * vec4(corner.added, 1.0);
+    return held_out(kernel_alphas(record, run_at(pixel)), record, vec4(limit)).x * vec4(corner.added, 1.0);
 }
 
 @compute @workgroup_size(32, 8)

@@ -32,7 +32,8 @@ fn quarters_of(within_cell: vec2u) -> vec2u {
 fn entries_from(first: u32, segment: Segment, lane: u32, view: u32) -> vec4u {
     let places = first + lane + LANES * vec4(0u, 1u, 2u, 3u);
     let at = view * batch.entries + min(places, vec4(segment.end - 1u));
-    return select(vec4(0u), vec4(lists[at.x], lists[at.y], lists[at.z], lists[at.w]), places < vec4(segment.end));
+    let entries = vec4(lists[at.x], lists[at.y], lists[at.z], lists[at.w]);
+    return select(vec4(0u), entries, places < vec4(segment.end));
 }
 
 // Rows are spelled out for the same reason as in patch.wgsl.
@@ -48,7 +49,7 @@ fn load_row(row: u32, view: u32, corner: vec2u, from_canvas: bool) {
         return;
     }
     let pixel = corner + vec2(0u, row);
-    runs[row] = run_at(pixel, view);
+    runs[row] = run_at(pixel);
     limits[row] = holdouts_at(pixel, view);
     for (var layer = 0u; layer < LAYERS; layer++) {
         var states = mat4x4(UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED);
@@ -99,14 +100,14 @@ fn store_row(row: u32, view: u32, corner: vec2u, segment: Segment, finishes: boo
 fn blend_round(head: u32, count: u32, tile: vec2u, done: bool, lane: u32, view: u32) -> bool {
     if lane < count {
         let slot = view * batch.slots + extractBits(queue[(head + lane) % QUEUE], 0u, SLOT_BITS);
-        mark_patches(lane, fetch(31u - lane, slot), batch.corner + vec2f(tile) + 0.5, view);
+        mark_patches(lane, fetch(31u - lane, slot), batch.corner + vec2f(tile) + 0.5);
     }
     workgroupBarrier();
     var bits = select(covering(vec2(lane % PATCHES.x, lane / PATCHES.x)), 0u, done);
     while bits != 0u {
         let bit = firstLeadingBit(bits);
         bits ^= 1u << bit;
-        blend(bit, view);
+        blend(bit);
         if is_opaque() {
             atomicAnd(&open_lanes, ~(1u << lane));
             return true;
@@ -160,7 +161,8 @@ fn rasterize(
     let segment = segment_of(select(group.y * JOB_STRIDE % groups.y, group.y, JOB_STRIDE == 1u), view);
     let tile = piece_of_cell(segment.cell, group.x, TILE_SIZE);
     let resumes = step.resumes != 0u && !segment.is_later;
-    let is_last = FINISHES && step.is_last != 0u && !segment.is_later && segment.end == list_start(view, segment.cell + 1u);
+    let is_whole_list = !segment.is_later && segment.end == list_start(view, segment.cell + 1u);
+    let is_last = FINISHES && step.is_last != 0u && is_whole_list;
     let adds_nothing = segment.begin >= segment.end && (segment.is_later || (resumes && !is_last));
     if adds_nothing || any(tile >= batch.canvas) || is_too_much(view) {
         return;
@@ -179,6 +181,7 @@ fn rasterize(
     if workgroupUniformLoad(&open_lanes) == 0u {
         return;
     }
+    look_from(view);
     load_patch(view, corner, resumes);
     let done = is_opaque() || any(corner >= batch.region);
     if done {

@@ -34,7 +34,8 @@ fn packed_tail(record: Record) -> vec4u {
 
 fn unpacked(head: vec4u, tail: vec4u, detail: mat3x4f) -> Record {
     let shape = bitcast<vec4f>(head);
-    return Record(shape.xyz, f32(tail.w >> 16u) * OPACITY_STEP, bitcast<vec2f>(tail.xy), tail.zw, shape.w, detail);
+    let log2_opacity = f32(tail.w >> 16u) * OPACITY_STEP;
+    return Record(shape.xyz, log2_opacity, bitcast<vec2f>(tail.xy), tail.zw, shape.w, detail);
 }
 
 fn pack_colour(colour: vec3f) -> vec2u {
@@ -61,13 +62,13 @@ fn radius(record: Record) -> f32 {
 }
 
 // A panorama's column `x`, moved by whole turns to be as near as it can to column `goal`.
-fn nearest_turn(x: f32, goal: f32, view: u32) -> f32 {
-    let turn = 2.0 * PI * views[view].focal.x;
+fn nearest_turn(x: f32, goal: f32) -> f32 {
+    let turn = 2.0 * PI * camera.focal.x;
     return x - turn * round((x - goal) / turn);
 }
 
 // Half the size, in pixels, of a rectangle about the centre that holds all of a splat.
-fn reach(record: Record, view: u32) -> vec2f {
+fn reach(record: Record) -> vec2f {
     let slant = record.shape.y / record.shape.z;
     let flat = radius(record) * vec2(sqrt(1.0 + slant * slant) / record.shape.x, 1.0 / record.shape.z);
     if LENS != EQUIRECTANGULAR {
@@ -75,21 +76,21 @@ fn reach(record: Record, view: u32) -> vec2f {
     }
     // A panorama's footprints lie on planes that touch the sphere at their centres. The flat rectangle's
     // corners on the pole's side bound the longitude. The other two may sag furthest toward the equator.
-    let tangent = flat / views[view].focal;
-    let latitude = abs(record.centre.y - views[view].principal.y) / views[view].focal.y;
+    let tangent = flat / camera.focal;
+    let latitude = abs(record.centre.y - camera.principal.y) / camera.focal.y;
     let from_axis = cos(latitude) + vec2(-tangent.y, tangent.y) * sin(latitude);
     let longitude = select(PI, atan(tangent.x / from_axis.x), from_axis.x > 0.0);
     let height = sin(latitude) - tangent.y * cos(latitude);
     let sag = latitude - atan(height / length(vec2(tangent.x, from_axis.y)));
     let rise = select(max(sag, atan(tangent.y)), PI, record.shape.z <= EVERYWHERE.z);
-    return views[view].focal * vec2(longitude, rise) + 0.05;
+    return camera.focal * vec2(longitude, rise) + 0.05;
 }
 
 // The rectangle (left, top, right, bottom) that holds a splat. One that wraps round takes the whole width.
-fn bounds(record: Record, view: u32) -> vec4f {
-    let half = reach(record, view);
+fn bounds(record: Record) -> vec4f {
+    let half = reach(record);
     let box = vec4(record.centre - half, record.centre + half);
-    let around = PI * views[view].focal.x;
+    let around = PI * camera.focal.x;
     if LENS == EQUIRECTANGULAR && abs(record.centre.x - batch.image.x / 2.0) + half.x > around {
         return vec4(0.0, box.y, batch.image.x, box.w);
     }

@@ -26,15 +26,15 @@ fn own_values(record: Record, layer: u32) -> vec3f {
 }
 
 // The run that starts at `pixel` of the region.
-fn run_at(pixel: vec2u, view: u32) -> Run {
+fn run_at(pixel: vec2u) -> Run {
     let first = batch.corner + vec2f(pixel) + 0.5;
     var rays: mat4x3f;
     if RAYS {
         rays = mat4x3(
-            ray_through(first, view),
-            ray_through(first + vec2(1.0, 0.0), view),
-            ray_through(first + vec2(2.0, 0.0), view),
-            ray_through(first + vec2(3.0, 0.0), view),
+            ray_through(first),
+            ray_through(first + vec2(1.0, 0.0)),
+            ray_through(first + vec2(2.0, 0.0)),
+            ray_through(first + vec2(3.0, 0.0)),
         );
     }
     return Run(first, transpose(rays));

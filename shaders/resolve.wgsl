@@ -16,9 +16,10 @@ fn sampled_colour(view: u32, pixel: vec2u) -> vec4f {
     if DECODER == NO_DECODER {
         return displayed(state.rgb, state.a);
     }
+    look_from(view);
     let steady = canvas[canvas_index(view, 1u, pixel)].rgb;
     let timed = canvas[canvas_index(view, 2u, pixel)].rgb;
-    return displayed(decoded(state.rgb, steady, timed, batch.corner + vec2f(pixel) + 0.5, view), state.a);
+    return displayed(decoded(state.rgb, steady, timed, batch.corner + vec2f(pixel) + 0.5), state.a);
 }
 
 fn sampled_layer(view: u32, layer: u32, pixel: vec2u) -> vec4f {
@@ -64,7 +65,8 @@ fn layer_at(frame: u32, layer: u32, pixel: vec2u) -> vec4f {
     if !AVERAGED {
         return sampled_layer(frame, layer, pixel);
     }
-    return layer_sums[canvas_index(0u, layer, pixel)] / select(f32(batch.samples), 1.0, source_of(layer) == MEDIAN_DEPTH);
+    let count = select(f32(batch.samples), 1.0, source_of(layer) == MEDIAN_DEPTH);
+    return layer_sums[canvas_index(0u, layer, pixel)] / count;
 }
 
 @compute @workgroup_size(8, 32)

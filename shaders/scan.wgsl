@@ -17,7 +17,8 @@ var<workgroup> column_sums: array<vec4u, LANES>;
 fn four_counts(top: u32, row_length: u32, first: u32, end: u32) -> array<vec4u, 4> {
     var counts: array<vec4u, 4>;
     for (var index = 0u; index < 4u; index++) {
-        counts[index] = select(vec4(0u), table[top + min(first + index, end - 1u) * row_length], first + index < end);
+        let row = table[top + min(first + index, end - 1u) * row_length];
+        counts[index] = select(vec4(0u), row, first + index < end);
     }
     return counts;
 }

@@ -81,7 +81,8 @@ fn ssim(window: vec4f) -> f32 {
     let mean = window.xy + 0.5;
     let variances = window.z - dot(window.xy, window.xy);
     let covariance = window.w - window.x * window.y;
-    return (2.0 * mean.x * mean.y + C1) * (2.0 * covariance + C2) / ((dot(mean, mean) + C1) * (variances + C2));
+    let numerator = (2.0 * mean.x * mean.y + C1) * (2.0 * covariance + C2);
+    return numerator / ((dot(mean, mean) + C1) * (variances + C2));
 }
 
 @compute @workgroup_size(TILE, TILE)

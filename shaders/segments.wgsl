@@ -61,5 +61,6 @@ fn piece_of_cell(cell: u32, piece: u32, size: vec2u) -> vec2u {
     let row = u32((f32(cell) + 0.5) / f32(batch.cells.x));  // far quicker than an integer division
     let corner = vec2(cell - row * batch.cells.x, row) << vec2(batch.log2_cell_side);
     let along = piece * size.x;
-    return corner + vec2(extractBits(along, 0u, batch.log2_cell_side), (along >> batch.log2_cell_side) * size.y);
+    let down = (along >> batch.log2_cell_side) * size.y;
+    return corner + vec2(extractBits(along, 0u, batch.log2_cell_side), down);
 }

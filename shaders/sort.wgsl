@@ -152,7 +152,8 @@ fn scatter(
         return;
     }
     for (var step = 0u; step < LANE_ITEMS; step++) {
-        pairs[step] = item(view, group.x * SORT_BLOCK + (lane / 32u * LANE_ITEMS + step) * 32u + lane % 32u, count);
+        let within = (lane / 32u * LANE_ITEMS + step) * 32u + lane % 32u;
+        pairs[step] = item(view, group.x * SORT_BLOCK + within, count);
     }
     let start = view * (DIGITS + 1u) + 2u * lane;
     let earlier = table_index(group, groups, 2u * lane, DIGITS);
