@@ -14,7 +14,7 @@ test: .venv/dev-installed adapter
 	@command -v ffprobe >/dev/null || .ci/install-packages ffmpeg  # the tests decode our videos with it
 	@command -v $${CHROMIUM:-chromium} >/dev/null || .ci/install-packages chromium || [ -z "$$CI" ]
 	@.ci/install-tint || [ -z "$$CI" ]
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
