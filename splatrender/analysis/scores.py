@@ -80,7 +80,7 @@ class Scorer:
         encoder = self._device.create_command_encoder()
         native.compute_pass(encoder, [(self._pipeline, bindings, (*tiles, 1))], None)
         encoder.copy_buffer_to_buffer(buffers.sums, 0, buffers.readback, 0, buffers.sums.size)
-        submission = native.submit(self._device, encoder.finish())
+        submission = native.submit(self._device, encoder)
         with closing(
             native.Mapping(self._device, buffers.readback, 8 * math.prod(tiles), submission)
         ) as sums:

@@ -31,7 +31,8 @@ class Load(NamedTuple):
 
 def loads_of(capacity: Capacity, slabs: np.ndarray, areas: np.ndarray) -> list[Load]:
     """From the bytes of `Batch.reports`."""
-    found = slabs.view(SLAB.dtype).reshape(capacity.slabs, -1)[:, : capacity.views].tolist()
+    words = slabs.view(np.uint32).reshape(capacity.slabs, -1, SLAB.size // 4)
+    found = words[:, : capacity.views, : SLAB.word_of("longest") + 1].tolist()
     loads = []
     for views, area in zip(found, areas.view(np.uint32)[:: ALIGNMENT // 4].tolist(), strict=True):
         survivors, inverted_nearest, *others = map(max, zip(*views, strict=True))

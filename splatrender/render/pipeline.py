@@ -173,9 +173,7 @@ class Pipeline:
             if (ways := excess(work, most(work, 1, 1), load._replace(key_bits=0))) > 1:
                 pieces = waiting.pop().split(load.nearest, load.furthest, work.rows, math.ceil(1.2 * ways))
                 waiting += pieces[::direction]
-            elif (
-                excess(work, capacity, load) <= 1
-            ):  # or else it is counted again, with the room that it needs
+            elif excess(work, capacity, load) <= 1:  # or else it is counted again, with more room
                 yield from use(capacity, load, resumes)
                 waiting.pop()
                 resumes = True
@@ -198,6 +196,8 @@ class Pipeline:
         program = self._program(stages, work, capacity, *options)
         self._write_arguments(work, capacity, planned)
         for upload in work.uploads:
+            if not upload.filled.done():
+                yield  # so that a timeline's next scene starts to upload too
             upload.filled.result()
         found, areas, *outputs = yield from self.space.run(program)
         loads = loads_of(capacity, found, areas)

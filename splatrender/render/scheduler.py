@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
 from typing import NamedTuple, TypeVar
 
 from splatrender.errors import UsageError
@@ -48,7 +49,8 @@ class _Flight:
 class FrameScheduler:
     def __init__(self, gpu: Gpu, host: Host, timings: Timings | None) -> None:
         self._gpu, self._host, self._timings = gpu, host, timings
-        self._idle: list[Pipeline] = []
+        self._idle: dict[int, Pipeline] = {}  # by their ages
+        self._ages = count()
         self._batches = True
         self._closed = False
 
@@ -118,18 +120,19 @@ class FrameScheduler:
     def _steps(self, work: Callable[..., Waiting[T]], *arguments: object) -> Waiting[T]:
         """Run `work` on an idle pipeline, or a new one. One that fails or is abandoned is not used again."""
         self.check_usable()
-        try:
-            pipeline = self._idle.pop()
-        except IndexError:
-            pipeline = Pipeline(Workspace(self._gpu, self._timings), self._host, self._batches)
+        # The oldest goes first, so that a job that is run again meets the programs that it recorded.
+        age = min(self._idle, default=next(self._ages))
+        pipeline = self._idle.pop(age, None) or Pipeline(
+            Workspace(self._gpu, self._timings), self._host, self._batches
+        )
         with device_errors(self._gpu.name):
             result = yield from work(pipeline, *arguments)
             if (stamps := pipeline.space.timestamps) and stamps.overdue:
                 stamps.collect()
-        self._idle.append(pipeline)
+        self._idle[age] = pipeline
         return result
 
     def _collect_timestamps(self) -> None:
-        for pipeline in list(self._idle):
+        for pipeline in list(self._idle.values()):
             if pipeline.space.timestamps:
                 pipeline.space.timestamps.collect()

@@ -98,6 +98,20 @@ def test_closing_does_not_finish_the_frames_in_flight(monkeypatch):
     assert 0 < len(submissions) < 10
 
 
+def test_a_closed_renderer_leaves_nothing_on_the_device():
+    def objects():
+        counts = wgpu.diagnostics.wgpu_native_counts.get_dict()
+        return [counts[kind]["count"] for kind in ("Buffer", "BindGroup", "CommandBuffer")]
+
+    gc.collect()
+    before = objects()
+    with Renderer(cloud()) as renderer:
+        for _ in range(4):
+            renderer.render(tilted_camera())
+    gc.collect()
+    assert objects() == before
+
+
 def test_a_frame_outlives_later_ones_and_its_renderer():
     scene, camera = cloud(dynamic=True), tilted_camera()
     with Renderer(scene, pixel_format="float32") as renderer:

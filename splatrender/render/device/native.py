@@ -10,6 +10,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
+from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import wgpu
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     import numpy as np
 
 BOUNDS_CHECKS = 1  # of WGPUShaderRuntimeChecks
+SPIN_SECONDS = (
+    0.0015  # a wait within this time of its submission polls, as waking takes a fifth of a millisecond
+)
 
 Dispatch = tuple[Any, Any, tuple[int, ...]]  # a pipeline, its bind group, and three counts of workgroups
 
@@ -85,9 +89,18 @@ def compute_pass(encoder: wgpu.GPUCommandEncoder, dispatches: Sequence[Dispatch]
         lib.wgpuComputePassEncoderRelease(recorder)
 
 
-def submit(device: wgpu.GPUDevice, commands: wgpu.GPUCommandBuffer) -> int:
-    """Submit the commands, and return the submission's index."""
-    return checked.wgpuQueueSubmitForIndex(device.queue._internal, 1, [commands._internal])
+def write(device: wgpu.GPUDevice, buffer: wgpu.GPUBuffer, offset: int, data: Any) -> None:
+    raw = ffi.from_buffer(data)
+    checked.wgpuQueueWriteBuffer(device.queue._internal, buffer._internal, offset, raw, len(raw))
+
+
+def submit(device: wgpu.GPUDevice, encoder: wgpu.GPUCommandEncoder) -> int:
+    """Return the submission's index. wgpu never frees commands that are finished but not submitted."""
+    commands = checked.wgpuCommandEncoderFinish(encoder._internal, ffi.NULL)
+    try:
+        return checked.wgpuQueueSubmitForIndex(device.queue._internal, 1, [commands])
+    finally:
+        lib.wgpuCommandBufferRelease(commands)
 
 
 def _on_map(status: int, message: Any, ticket: Any, _: Any) -> None:
@@ -105,7 +118,7 @@ class Mapping:
 
     def __init__(self, device: wgpu.GPUDevice, buffer: wgpu.GPUBuffer, size: int, submission: int) -> None:
         self._device, self._buffer, self._size, self._submission = device, buffer, size, submission
-        self._ticket = next(_tickets)
+        self._ticket, self._spin_until = next(_tickets), perf_counter() + SPIN_SECONDS
         callback = {
             "mode": lib.WGPUCallbackMode_AllowProcessEvents,
             "callback": _map_callback,
@@ -119,7 +132,8 @@ class Mapping:
 
         index = ffi.new("WGPUSubmissionIndex *", self._submission)
         while self._ticket not in _map_statuses:
-            checked.wgpuDevicePoll(self._device._internal, True, index)
+            sleeps = perf_counter() > self._spin_until
+            checked.wgpuDevicePoll(self._device._internal, sleeps, index if sleeps else ffi.NULL)
             if _interruptions and threading.current_thread() is threading.main_thread():
                 raise _interruptions.pop()
         if _map_statuses.pop(self._ticket) != lib.WGPUMapAsyncStatus_Success:

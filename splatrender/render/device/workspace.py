@@ -36,7 +36,7 @@ class _Linked:
     passes: list[_Pass]
     places: list[slice]  # of each read in the staging buffer
     runs: int = 0
-    encoded: wgpu.GPUCommandBuffer | None = None  # ready for its next run
+    encoded: wgpu.GPUCommandEncoder | None = None  # ready for its next run
 
 
 Program = list[_Linked]
@@ -66,7 +66,7 @@ class Workspace:
         self._programs.clear()
 
     def write(self, name: str, data: Any, offset: int = 0) -> None:
-        self._device.queue.write_buffer(self._buffers[name], offset, data)
+        native.write(self._device, self._buffers[name], offset, data)
 
     def run(self, program: Program) -> Waiting[list[np.ndarray]]:
         """Return the bytes that the last submission read. They are valid until the next program."""
@@ -79,9 +79,8 @@ class Workspace:
             if each.places:
                 size = round_up(each.places[-1].stop, 16)
                 self._mapping = native.Mapping(self._device, self._buffers["staging"], size, index)
-                if (
-                    each.runs > 1 and not self.timestamps
-                ):  # it will likely run again, and the host is idle now
+                # It will likely run again, and the host is idle now.
+                if each.runs > 1 and not self.timestamps:
                     each.encoded = self._encoded(each)
                 yield
                 staged = self._mapping.wait()
@@ -90,7 +89,7 @@ class Workspace:
                 self.write(str(target.buffer), values, target.offset)
         return data
 
-    def _encoded(self, linked: _Linked) -> wgpu.GPUCommandBuffer:
+    def _encoded(self, linked: _Linked) -> wgpu.GPUCommandEncoder:
         encoder = self._device.create_command_encoder()
         for buffer, offset, size in linked.submission.clears:
             encoder.clear_buffer(self._buffer(buffer), offset, size)
@@ -100,7 +99,7 @@ class Workspace:
             encoder.copy_buffer_to_buffer(
                 self._buffer(buffer), offset, self._buffers["staging"], place.start, size
             )
-        return encoder.finish()
+        return encoder
 
     def _linked(self, commands: Commands) -> Program:
         self._unmap()
