@@ -16,7 +16,7 @@ from splatrender.timings import Timings
 
 BLOCK_ROWS = 2048  # that one workgroup culls and projects
 MAX_PART_ROWS = 4096 * BLOCK_ROWS  # few enough for one submission
-PACKED_ROWS = 1 << 14  # packed at once, within a core's cache
+PACKED_ROWS = 1 << 16  # packed at once; with fewer, threads queue for the interpreter's lock
 UNSUBMITTED_ROWS = 1 << 19  # wgpu keeps a copy of what is written until the next submission
 SAMPLE_SIZE = 1024
 DECODERS = {form.upper(): number for number, form in enumerate(["no_decoder", *get_args(DecoderForm)])}
@@ -95,7 +95,7 @@ def _fill(gpu: Gpu, scene: Scene, parts: list[Part], columns: dict[str, _Column]
                     data = pack(scene, rows).view(np.uint8)
                 gpu.device.queue.write_buffer(part.buffers[name].buffer, start * size, data)
 
-    with timings.measure("upload"), ThreadPoolExecutor(8, "pack") as pool:
+    with timings.measure("upload"), ThreadPoolExecutor(4, "pack") as pool:
         for part in parts:
             for start in range(0, part.rows, UNSUBMITTED_ROWS):
                 starts = range(start, min(start + UNSUBMITTED_ROWS, part.rows), PACKED_ROWS)
