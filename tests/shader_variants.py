@@ -12,10 +12,10 @@ from splatrender.render import channels, pipeline
 from splatrender.render.batch import Batch, Capacity, Host, Pass
 from splatrender.render.device import tuning
 from splatrender.render.device.adapters import open_gpu
+from splatrender.render.packed_views import Lens
 from splatrender.render.regions import Region
 from splatrender.render.stages import quads
 from splatrender.render.upload import Upload
-from splatrender.render.views import Lens
 from splatrender.settings import Kernel, Projection, Settings
 from splatrender.timings import Timings
 

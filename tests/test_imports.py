@@ -1,6 +1,7 @@
 """Imports point one way, so that each part of the program can be read without those above it."""
 
 import ast
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,11 @@ def test_imports_point_one_way():
             if LEVELS[part] <= LEVELS[own] and (name.as_posix(), part) not in ALLOWED:
                 wrong.append(f"{name} imports {part}")
     assert not wrong
+
+
+def test_no_two_modules_share_a_name():
+    names = Counter(path.name for path in PACKAGE.rglob("*.py"))
+    assert [name for name, count in names.items() if count > 1] == ["__init__.py"]
 
 
 @pytest.mark.parametrize("name", splatrender.__all__)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from splatrender.errors import SplatError, UsageError
 
 if TYPE_CHECKING:
-    from splatrender.analysis.compare import Report
+    from splatrender.analysis.sort_comparison import Report
 
 SUFFIXES = (".png", ".svg", ".pdf")
 

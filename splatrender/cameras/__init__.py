@@ -6,7 +6,7 @@ from splatrender.cameras.readers import read_cameras
 from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.cameras.readers.inria import cameras_json
 from splatrender.cameras.readers.shot_file import parse_shot, read_shot, shot_document, shot_json
-from splatrender.cameras.tour import plan_tour
+from splatrender.cameras.tour_plan import plan_tour
 from splatrender.cameras.viewpoint import Viewpoint
 
 __all__ = [

@@ -7,8 +7,8 @@ import click
 from splatrender.cli import values
 from splatrender.cli.groups import Command, under
 from splatrender.cli.options import DRAWING
-from splatrender.cli.options.output import PATH, PICTURE, VIDEO
-from splatrender.cli.options.scene import SCENE
+from splatrender.cli.options.output_options import PATH, PICTURE, VIDEO
+from splatrender.cli.options.scene_options import SCENE
 from splatrender.cli.request import Request
 from splatrender.cli.writing import output_of, write
 from splatrender.errors import UsageError

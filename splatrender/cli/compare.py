@@ -8,10 +8,10 @@ import click
 
 from splatrender.cli.console import table
 from splatrender.cli.groups import Command, under
-from splatrender.cli.options.camera import CAMERA
-from splatrender.cli.options.output import AS_JSON, BACKGROUND, SIZE, output
-from splatrender.cli.options.rendering import ENGINE
-from splatrender.cli.options.scene import CLEANING, LOADING, SCENE
+from splatrender.cli.options.camera_options import CAMERA
+from splatrender.cli.options.output_options import AS_JSON, BACKGROUND, SIZE, output
+from splatrender.cli.options.rendering_options import ENGINE
+from splatrender.cli.options.scene_options import CLEANING, LOADING, SCENE
 from splatrender.cli.request import Request
 from splatrender.cli.values import FILE
 from splatrender.errors import SplatError
@@ -19,7 +19,7 @@ from splatrender.output import check_writable, write_file
 from splatrender.settings import VARIANTS
 
 if TYPE_CHECKING:
-    from splatrender.analysis.compare import Result
+    from splatrender.analysis.sort_comparison import Result
 
 comparing = under("Comparison")
 
@@ -65,7 +65,7 @@ def compare(**given: Any) -> None:
 
         chart.check(plot)
     request.start_gpu()
-    from splatrender.analysis.compare import compare_variants
+    from splatrender.analysis.sort_comparison import compare_variants
     from splatrender.cameras import plan_turntable
 
     scene, plan = request.planned(plan_turntable, frames=request["frames"])

@@ -13,10 +13,10 @@ import click
 from splatrender.cli import values
 from splatrender.cli.console import one_line, table
 from splatrender.cli.groups import Command, under
-from splatrender.cli.options.camera import ONE_FILE
-from splatrender.cli.options.output import AS_JSON, BACKGROUND, output
-from splatrender.cli.options.rendering import ENGINE, VARIANT
-from splatrender.cli.options.scene import CLEANING, LOADING, SCENES
+from splatrender.cli.options.camera_options import ONE_FILE
+from splatrender.cli.options.output_options import AS_JSON, BACKGROUND, output
+from splatrender.cli.options.rendering_options import ENGINE, VARIANT
+from splatrender.cli.options.scene_options import CLEANING, LOADING, SCENES
 from splatrender.cli.request import Request
 from splatrender.cli.values import FILE, number
 from splatrender.errors import SplatError, UsageError

@@ -7,8 +7,8 @@ import click
 
 from splatrender.cli.console import one_line
 from splatrender.cli.groups import Command
-from splatrender.cli.options.output import AS_JSON
-from splatrender.cli.options.scene import CLEANING, LOADING, SCENE
+from splatrender.cli.options.output_options import AS_JSON
+from splatrender.cli.options.scene_options import CLEANING, LOADING, SCENE
 from splatrender.cli.request import Request
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from splatrender.cli.console import complain
-from splatrender.cli.options.scene import one_scene
+from splatrender.cli.options.scene_options import one_scene
 from splatrender.cli.request import Request
 from splatrender.cli.writing import output_of, report_timings, write
 from splatrender.errors import DeviceLostError, InfoNote, SplatError, UsageError

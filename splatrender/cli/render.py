@@ -9,8 +9,8 @@ from splatrender.cli.explaining import explain
 from splatrender.cli.groups import Command
 from splatrender.cli.many_scenes import write_each
 from splatrender.cli.options import DRAWING
-from splatrender.cli.options.output import PICTURE, output
-from splatrender.cli.options.scene import SCENES, one_scene
+from splatrender.cli.options.output_options import PICTURE, output
+from splatrender.cli.options.scene_options import SCENES, one_scene
 from splatrender.cli.request import Request
 from splatrender.cli.values import FILE
 from splatrender.errors import UsageError

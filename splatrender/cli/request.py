@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from splatrender.cli.console import Console
 from splatrender.cli.groups import Option
-from splatrender.cli.options.camera import CAMERA
-from splatrender.cli.options.output import SIZE
-from splatrender.cli.options.rendering import SAMPLING
-from splatrender.cli.options.scene import CLEANING, LOADING
+from splatrender.cli.options.camera_options import CAMERA
+from splatrender.cli.options.output_options import SIZE
+from splatrender.cli.options.rendering_options import SAMPLING
+from splatrender.cli.options.scene_options import CLEANING, LOADING
 from splatrender.errors import InfoNote, SplatError
 from splatrender.output import Output, check_writable
 from splatrender.settings import Settings

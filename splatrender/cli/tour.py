@@ -6,8 +6,8 @@ import click
 
 from splatrender.cli.groups import Command, under
 from splatrender.cli.options import DRAWING
-from splatrender.cli.options.output import PATH, PICTURE, VIDEO
-from splatrender.cli.options.scene import SCENE
+from splatrender.cli.options.output_options import PATH, PICTURE, VIDEO
+from splatrender.cli.options.scene_options import SCENE
 from splatrender.cli.request import Request
 from splatrender.cli.values import FILE, number
 from splatrender.cli.writing import output_of, write
@@ -43,7 +43,7 @@ def tour(**given: Any) -> None:
     files = output_of(request)
     request.start_gpu()
     from splatrender.cameras import shot_json
-    from splatrender.cameras.tour import Tour, plan_tour
+    from splatrender.cameras.tour_plan import Tour, plan_tour
 
     scene, plan = request.planned(plan_tour, seconds=request["seconds"], fps=request["fps"], even=files.even)
     write(request, scene, plan, files)

@@ -7,8 +7,8 @@ import click
 from splatrender.cli.groups import Command, under
 from splatrender.cli.many_scenes import write_each
 from splatrender.cli.options import DRAWING
-from splatrender.cli.options.output import PATH, PICTURE, VIDEO
-from splatrender.cli.options.scene import SCENES
+from splatrender.cli.options.output_options import PATH, PICTURE, VIDEO
+from splatrender.cli.options.scene_options import SCENES
 from splatrender.cli.request import Request
 from splatrender.cli.values import number
 from splatrender.output import Output

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from splatrender.cli.groups import Command, under
-from splatrender.cli.options.camera import CAMERA
-from splatrender.cli.options.output import BACKGROUND, SIZE
-from splatrender.cli.options.rendering import ENGINE, SAMPLING
-from splatrender.cli.options.scene import CLEANING, LOADING, SCENE
+from splatrender.cli.options.camera_options import CAMERA
+from splatrender.cli.options.output_options import BACKGROUND, SIZE
+from splatrender.cli.options.rendering_options import ENGINE, SAMPLING
+from splatrender.cli.options.scene_options import CLEANING, LOADING, SCENE
 from splatrender.cli.request import Request
 from splatrender.cli.values import FILE
 from splatrender.errors import SplatError, UsageError

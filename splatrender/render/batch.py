@@ -16,9 +16,9 @@ from splatrender.render.device.commands import Commands, Dispatch, Resource, Sli
 from splatrender.render.device.shaders import Constants, variant
 from splatrender.render.device.tuning import Tuning
 from splatrender.render.layouts import BATCH, PLACEMENT, SLAB, STEP, VIEW, pieces, round_up
+from splatrender.render.packed_views import Lens
 from splatrender.render.regions import CANVAS_PIXEL_BYTES, MAX_CELLS_ACROSS, Region
 from splatrender.render.upload import BLOCK_ROWS, DECODERS, Upload
-from splatrender.render.views import Lens
 from splatrender.settings import Settings
 from splatrender.timings import Timings
 

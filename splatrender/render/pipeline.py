@@ -12,6 +12,7 @@ from splatrender.render.capacity import Estimate, Load, excess, loads_of, most
 from splatrender.render.device.commands import Commands
 from splatrender.render.device.workspace import Program, Waiting, Workspace
 from splatrender.render.layouts import PROBE
+from splatrender.render.packed_views import View, packed_placements, packed_views
 from splatrender.render.readback import Frames
 from splatrender.render.slabs import Range
 from splatrender.render.stages import quads, resolve
@@ -21,7 +22,6 @@ from splatrender.render.stages.project import cull, project
 from splatrender.render.stages.rasterize import rasterize
 from splatrender.render.stages.sort import sort
 from splatrender.render.upload import Upload
-from splatrender.render.views import View, packed_placements, packed_views
 
 # What is recorded. Each of these is a list of stages, which ends by reading what the host needs.
 

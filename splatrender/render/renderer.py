@@ -23,12 +23,12 @@ from splatrender.render.batch import Host, Pass
 from splatrender.render.device.adapters import Gpu, open_gpu
 from splatrender.render.device.failures import device_errors
 from splatrender.render.device.workspace import Waiting
+from splatrender.render.packed_views import Lens, View
 from splatrender.render.pipeline import Pipeline
 from splatrender.render.readback import Frames
 from splatrender.render.regions import CANVAS_PIXEL_BYTES, Region, regions
 from splatrender.render.scheduler import FrameScheduler, Task
 from splatrender.render.upload import Upload
-from splatrender.render.views import Lens, View
 from splatrender.settings import Background, Channel, PixelFormat, Rasterizer, Sampling, Settings, Variant
 from splatrender.timings import Timings
 

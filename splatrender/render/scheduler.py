@@ -11,9 +11,9 @@ from splatrender.render.batch import Host, Pass
 from splatrender.render.device.adapters import Gpu, check_not_forked
 from splatrender.render.device.failures import OutOfMemoryError, device_errors
 from splatrender.render.device.workspace import Waiting, Workspace
+from splatrender.render.packed_views import View
 from splatrender.render.pipeline import Pipeline
 from splatrender.render.readback import Frames
-from splatrender.render.views import View
 from splatrender.timings import Timings
 
 T = TypeVar("T")
