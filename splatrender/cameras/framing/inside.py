@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 import numpy as np
 
 from splatrender.cameras.framing.choice import heading
-from splatrender.cameras.framing.panorama import SLOPES, Panorama, View
+from splatrender.cameras.framing.panorama import SLOPES, View, panoramas
 from splatrender.cameras.framing.survey import Survey, Z
-from splatrender.cameras.framing.threads import mapped
 from splatrender.model.camera import Camera
 from splatrender.model.pose import axes_along, unit
 
@@ -23,11 +21,11 @@ class Inside:
 
     def __init__(self, survey: Survey, eyes: np.ndarray, slopes: np.ndarray = SLOPES) -> None:
         self.survey, self._slopes = survey, slopes
-        panoramas = mapped(partial(Panorama, survey), eyes)
+        seen = panoramas(survey, eyes)
         # What counts as sharp follows the scene, so that a coarser level of detail changes nothing.
-        coverage, angles = np.array([each.finest_angle() for each in panoramas]).T
+        coverage, angles = np.array([each.finest_angle() for each in seen]).T
         self._sharp_angle = 1.8 * math.exp(np.quantile(angles[coverage >= 0.7 * coverage.max()], 0.2))
-        self.views = [View(each, self._sharp_angle) for each in panoramas]
+        self.views = [View(each, self._sharp_angle) for each in seen]
 
     @classmethod
     def along(cls, survey: Survey, eyes: np.ndarray, forwards: np.ndarray, slopes: np.ndarray) -> "Inside":
@@ -44,7 +42,7 @@ class Inside:
         return cls.along(survey, eyes, forwards, slopes)
 
     def look(self, eye: np.ndarray, forward: np.ndarray) -> View:
-        return View(Panorama(self.survey, eye), self._sharp_angle, forward, self._slopes).fogged()
+        return View(panoramas(self.survey, eye[None])[0], self._sharp_angle, forward, self._slopes).fogged()
 
     def improve(self, views: Iterable[View], step: float) -> None:
         """Try a step along each axis from each view."""
@@ -52,7 +50,7 @@ class Inside:
         for view in views:
             axes = axes_along(view.forward * (1, 1, 0), Z).T * np.array([[1], [0.5], [1]])
             eyes += list(view.eye + step * view.depth * np.vstack([axes, -axes]))
-        self.views += [View(seen, self._sharp_angle) for seen in mapped(partial(Panorama, self.survey), eyes)]
+        self.views += [View(seen, self._sharp_angle) for seen in panoramas(self.survey, np.array(eyes))]
 
     def best(self, count: int, apart: float = 0.3) -> list[View]:
         """The best views whose places are `apart` times their depth from each other."""

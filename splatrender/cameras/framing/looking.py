@@ -8,7 +8,7 @@ from splatrender.cameras.framing.centrepiece import around_centrepiece
 from splatrender.cameras.framing.choice import Choice, front, raised
 from splatrender.cameras.framing.inside import Inside, starts
 from splatrender.cameras.framing.outside import ELEVATIONS, Outside
-from splatrender.cameras.framing.panorama import RAYS, SLOPES, Panorama, View
+from splatrender.cameras.framing.panorama import RAYS, SLOPES, View, panoramas
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.survey import Survey
 from splatrender.cameras.framing.sweeps import pivot_and_sweep
@@ -28,7 +28,7 @@ def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
     outside = Outside(survey)
     relief = outside.relief()
     # A room that lacks a wall or two is a sheet too, but one that wraps around its middle.
-    open_room = relief is not None and Panorama(survey, np.zeros(3)).enclosed
+    open_room = relief is not None and panoramas(survey, np.zeros((1, 3)))[0].enclosed
     fringe, hides = outside.fringe(), outside.hidden_share() > HIDDEN
     # Spacetime Gaussians are mostly trained on a rig that faces one way, so less evidence will do.
     uncropped = open_room or hides or fringe > (SOME_FRINGE if subject.spacetime else FRINGE)

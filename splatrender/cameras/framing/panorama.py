@@ -1,18 +1,21 @@
 """Judge the pictures that can be taken from one place, from a tiny panorama of it."""
 
 import math
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
 from splatrender.cameras.framing.choice import heading
-from splatrender.cameras.framing.proxy import BANDS, SECTORS, THICKEST
+from splatrender.cameras.framing.proxy import BANDS, MOST_PANORAMAS, SECTORS, THICKEST
 from splatrender.cameras.framing.survey import Survey, Z
+from splatrender.cameras.framing.threads import mapped
 from splatrender.model.pose import axes_along
 
 SLOPES = np.array([16 / 9, 1]) * math.tan(
     math.radians(30)
 )  # the half-width and half-height of a place's lens
+BATCH = 100_000  # points
 JUDGED = 0.9  # less is judged than is shown, which leaves a margin around the detail
 CLEARANCE = 0.18  # a wall this near, as a share of the view's depth, starts to count against a place
 MOST_FOG = 0.08
@@ -27,30 +30,20 @@ FOG_RAYS = (
 )
 
 
+@dataclass(frozen=True, eq=False)
 class Panorama:
     """What is seen all round from one place, for each of RAYS."""
 
-    def __init__(self, survey: Survey, eye: np.ndarray) -> None:
-        self.survey, self.eye, proxy = survey, eye, survey.proxy
-        picture = proxy.panorama(eye)
-        points, self.coverage = picture.points, picture.coverage.ravel()
-
-        def mean(values: np.ndarray) -> np.ndarray:
-            return picture.total(picture.weights * values).ravel() / (self.coverage + 1e-9)
-
-        log_depths = np.log(picture.depths[points])
-        self.log_depths = mean(log_depths)
-        # Floaters, and the back of a surface, are scattered in depth and have every colour.
-        tints = proxy.tints[points]
-        squares = mean(3 * log_depths**2 + 50 * tints**2)
-        self.scatter = squares - 3 * self.log_depths**2 - 50 * mean(tints) ** 2
-        self.log_angles = mean(proxy.log_sizes[points]) - self.log_depths
-        self.brightness = mean(proxy.brightness[points])
-        self.counts = picture.total(picture.light * proxy.counts[points]).ravel()
-        spill = picture.light * (picture.thickness / THICKEST - 1).clip(0, 20)  # into other pixels
-        self.spill = picture.total(spill).ravel()
-        # The mean of 1 / distance squared, which is large beside a wall.
-        self.nearness = float(((picture.weights + spill) * np.exp(-2 * log_depths)).sum()) / len(RAYS)
+    survey: Survey
+    eye: np.ndarray
+    coverage: np.ndarray
+    log_depths: np.ndarray
+    scatter: np.ndarray  # floaters, and the back of a surface, vary in depth and have every colour
+    log_angles: np.ndarray  # the size of the splats, over their distance
+    brightness: np.ndarray
+    counts: np.ndarray  # of splats
+    spill: np.ndarray  # of points that are larger than their pixel
+    nearness: np.ndarray  # 1 / distance squared, which is large beside a wall
 
     @property
     def enclosed(self) -> bool:
@@ -75,6 +68,35 @@ class Panorama:
         coverage, angles = np.array([self.coverage, self.coverage * self.log_angles], np.float32) @ _windows()
         full = coverage >= 0.75 * coverage.max()
         return coverage.max(), (angles / (coverage + 1e-9))[full].min()
+
+
+def panoramas(survey: Survey, eyes: np.ndarray) -> list[Panorama]:
+    """They are drawn a few at a time, so that NumPy's calls last long enough for threads to overlap."""
+    count = min(max(BATCH // (len(survey.proxy) + 1), 1), MOST_PANORAMAS)
+    batches = [eyes[start : start + count] for start in range(0, len(eyes), count)]
+    return [each for batch in mapped(partial(_panoramas, survey), batches) for each in batch]
+
+
+def _panoramas(survey: Survey, eyes: np.ndarray) -> list[Panorama]:
+    proxy = survey.proxy
+    picture = proxy.panoramas(eyes)
+    tints, log_sizes, brightness, counts = (
+        each.take(picture.points) for each in (proxy.tints, proxy.log_sizes, proxy.brightness, proxy.counts)
+    )
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return picture.total(picture.weights * values) / (picture.coverage + 1e-9)
+
+    log_depths = np.log(picture.depths)
+    depths = mean(log_depths)
+    scatter = mean(3 * log_depths**2 + 50 * tints**2) - 3 * depths**2 - 50 * mean(tints) ** 2
+    spill = picture.light * (picture.thickness / THICKEST - 1).clip(0, 20)
+    layers = [
+        picture.coverage, depths, scatter, mean(log_sizes) - depths, mean(brightness),
+        *map(picture.total, (picture.light * counts, spill, (picture.weights + spill) / picture.depths**2)),
+    ]  # fmt: skip
+    by_eye = np.stack(layers, axis=1).reshape(len(eyes), len(layers), len(RAYS))
+    return [Panorama(survey, eye, *each) for eye, each in zip(eyes, by_eye, strict=True)]
 
 
 class View:
@@ -107,7 +129,7 @@ class View:
         depths = np.exp(np.round(log_depths / coverage * 8) / 8)
         crowding = np.maximum(nearness / coverage * depths**2 / 2, 1)  # by things in the foreground
         quality = sharpness**2 * np.exp(-0.1 * spill) / np.sqrt(crowding)
-        quality /= 1 + seen.nearness * (CLEARANCE * depths) ** 2
+        quality /= 1 + seen.nearness.mean() * (CLEARANCE * depths) ** 2
 
         contrast = np.sqrt(np.maximum(squares / weight - (light / weight) ** 2, 0) + 1e-3)
         # At eye height nearly half of the detail is above the horizon; from a roof, none of it is.

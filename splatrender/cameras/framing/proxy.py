@@ -17,7 +17,9 @@ from splatrender.cameras.framing.selection import Selection, uniform
 from splatrender.model.pose import rotated
 
 BANDS, SECTORS = 16, 48  # a panorama's rows and columns; all its pixels have the same solid angle
+MOST_PANORAMAS = 10  # in one picture, whose sort keys have room for 2**13 pixels and 2**19 points
 THICKEST = 3.0  # the optical depth at which one point hides its pixel
+STEPS = 1 << 24  # in an optical depth of 1
 SPECK = 3e-6  # the share of a picture that the smallest splat covers, because of the low-pass filter
 HAZE = 0.08  # splats under this fraction of the scene's usual full opacity are left out
 FARTHEST = 1e6  # in units of the proxy
@@ -28,17 +30,19 @@ LUMA_AND_TINT = np.array([[0.3, 0.6, 0.1], [0.5, -1, 0.5]])
 class Picture:
     """Which points show in each pixel, and how much."""
 
-    shape: tuple[int, int]
-    points: np.ndarray
-    pixels: np.ndarray
-    weights: np.ndarray
+    points: np.ndarray  # pixel by pixel, front to back
+    firsts: np.ndarray  # where those of each pixel that is not empty begin
     coverage: np.ndarray  # of each pixel, 0 to 1
-    depths: np.ndarray  # of every point of the proxy
-    light: np.ndarray  # for each of `points`, the share of it that is not hidden
-    thickness: np.ndarray  # and its optical depth; past THICKEST, it is larger than its pixel
+    weights: np.ndarray
+    depths: np.ndarray
+    light: np.ndarray  # the share of each point that is not hidden
+    thickness: np.ndarray  # its optical depth; past THICKEST, it is larger than its pixel
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.pixels, values, self.coverage.size).reshape(self.shape)
+        """Each pixel's sum of a value that each of `points` has."""
+        sums = np.zeros(self.coverage.shape, np.float32)
+        sums[self.coverage > 0] = np.add.reduceat(values, self.firsts)
+        return sums
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """What each pixel shows of a value that every point of the proxy has."""
@@ -97,17 +101,17 @@ class Proxy:
         thickness = self.areas * scale**2 + self.counts * np.float32(SPECK * side**2)
         return _blend((side, side), pixels, depths - depths.min(initial=0), thickness * inside)
 
-    def panorama(self, eye: np.ndarray) -> Picture:
-        """The whole sphere, in rows from -Z to +Z and columns from +X toward +Y."""
-        x, y, z = self.positions - eye.round(9).astype(np.float32)[:, None]
+    def panoramas(self, eyes: np.ndarray) -> Picture:
+        """The whole sphere from each of a few eyes, in rows from -Z to +Z and columns from +X toward +Y."""
+        x, y, z = self.positions[:, None] - eyes.T.round(9).astype(np.float32)[..., None]
         squares = x * x + y * y + z * z + np.float32(1e-12)
         distances = np.sqrt(squares)
         bands = ((z / distances + 1) * np.float32(BANDS / 2 - 1e-3)).astype(np.int32)
+        bands += BANDS * np.arange(len(eyes), dtype=np.int32)[:, None]
         pixels = bands * SECTORS + (_turns(x, y) * np.float32(SECTORS - 1e-3)).astype(np.int32)
-        thickness = (self.areas / squares + self.counts * np.float32(SPECK)) * np.float32(
-            BANDS * SECTORS / (4 * math.pi)
-        )
-        return _blend((BANDS, SECTORS), pixels, distances, thickness)
+        density = np.float32(BANDS * SECTORS / (4 * math.pi))
+        thickness = self.areas * density / squares + self.counts * (SPECK * density)
+        return _blend((len(eyes), BANDS, SECTORS), pixels, distances, thickness)
 
 
 def drawn_from(
@@ -156,23 +160,38 @@ def _turns(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     across, along = abs(x), abs(y)
     slope = (along - across) / (along + across + np.float32(1e-20))
     short_of_y = np.float32(0.125) - slope * (np.float32(0.1685) - np.float32(0.0435) * abs(slope))
-    return np.float32(0.5) - np.copysign(np.float32(0.25) + np.copysign(short_of_y, x), y)
+    return np.float32(0.5) - _signed(np.float32(0.25) + _signed(short_of_y, x), y)
 
 
-def _blend(shape: tuple[int, int], pixels: np.ndarray, depths: np.ndarray, thickness: np.ndarray) -> Picture:
+def _signed(values: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """Negated where `signs` are negative. It is several times faster than `np.copysign`."""
+    return (values.view(np.uint32) ^ signs.view(np.uint32) & np.uint32(1 << 31)).view(np.float32)
+
+
+def _blend(shape: tuple[int, ...], pixels: np.ndarray, depths: np.ndarray, thickness: np.ndarray) -> Picture:
     """Front to back in each pixel. A key holds the pixel, the depth and the point, so there are no ties."""
-    keys = pixels.astype(np.int64) << 51
-    keys |= depths.view(np.int32).astype(np.int64) << 20
-    keys |= np.arange(len(keys))
+    keys = pixels.astype(np.int64) << 31
+    keys |= depths.view(np.int32)
+    keys <<= 19
+    keys |= np.arange(keys.size).reshape(keys.shape)
     keys.sort()
-    points, pixels = keys & 0xFFFFF, keys >> 51
-    whole = thickness[points]
-    thickness = np.minimum(whole, np.float32(THICKEST))
-    totals = np.r_[0, np.cumsum(thickness, dtype=float)]
-    starts = totals[np.searchsorted(pixels, np.arange(math.prod(shape) + 1))]
-    before = totals[:-1] - starts[pixels]
-    seen = np.flatnonzero(before < 5)
-    light = np.exp(-before[seen].astype(np.float32))
-    weights = light * -np.expm1(-thickness[seen])
-    coverage = -np.expm1(-np.diff(starts)).reshape(shape)
-    return Picture(shape, points[seen], pixels[seen], weights, coverage, depths, light, whole[seen])
+    order = keys.ravel() & (1 << 19) - 1
+    # Whole steps of thickness add up exactly, and faster than floats do.
+    steps = (np.minimum(thickness, np.float32(THICKEST)) * STEPS).astype(np.int64).take(order)
+    totals = np.zeros(len(steps) + 1, np.int64)
+    np.cumsum(steps, out=totals[1:])
+    edges = np.searchsorted(keys.ravel(), np.arange(math.prod(shape) + 1) << 50)
+    starts, ends = totals[edges[:-1]], totals[edges[1:]]
+    counts = (np.minimum(np.searchsorted(totals, starts + 5 * STEPS), edges[1:]) - edges[:-1]) * (
+        ends > starts
+    )
+    firsts = np.cumsum(counts) - counts
+    seen = np.arange(counts.sum()) + np.repeat(edges[:-1] - firsts, counts)
+    light = np.exp((np.repeat(starts, counts) - totals.take(seen)).astype(np.float32) / STEPS)
+    weights = light * -np.expm1(steps.take(seen).astype(np.float32) / -STEPS)
+    coverage = -np.expm1((starts - ends) / STEPS).reshape(shape)
+    shown = order.take(seen)
+    points = shown - shown // keys.shape[-1] * keys.shape[-1]
+    return Picture(
+        points, firsts[counts > 0], coverage, weights, depths.take(shown), light, thickness.take(shown)
+    )

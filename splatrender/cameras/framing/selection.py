@@ -101,8 +101,10 @@ def largest(splats: Selection, count: int) -> Selection:
     share = min(count / min(max(len(scene), 1), MOST_ROWS), 0.5)
     least = np.float32(np.quantile(np.r_[0, splats[:20_000].scales().max(axis=1)], 1 - share))
     scales = scene.scales[:: (step := math.ceil(len(scene) / MOST_ROWS) or 1)]
-    chunks = range(0, len(scales) or 1, CHUNK)
-    rows = np.concatenate([at + np.flatnonzero(scales[at : at + CHUNK] > least) // 3 for at in chunks])
+    chunks = range(0, len(scales) or 1, 4 * CHUNK)
+    rows = np.concatenate(
+        mapped(lambda at: at + np.flatnonzero(scales[at : at + 4 * CHUNK] > least) // 3, chunks)
+    )
     rows = step * rows[np.diff(rows, prepend=-1) > 0]
     return Selection(scene, rows, np.zeros(len(rows), np.uint64), splats.time, splats.slack)
 

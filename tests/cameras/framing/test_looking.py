@@ -82,9 +82,10 @@ def test_a_sample_by_content_is_fair_and_survives_cleaning():
 def test_a_panorama_sees_the_nearest_surface_in_each_direction():
     scene = splats(np.vstack([sphere(20_000), 3 * sphere(20_000, 1)]), np.repeat([0.03, 0.09], 20_000))
     survey = Survey(Subject(scene), np.array([0.0, 0, 1]))
-    picture = survey.proxy.panorama(survey.from_world(np.zeros(3)))
-    assert picture.shape == (BANDS, SECTORS) and picture.coverage.min() > 0.95
-    assert np.median(picture.mean(picture.depths)) * survey.subject.cloud.spread == pytest.approx(1, abs=0.05)
+    picture = survey.proxy.panoramas(survey.from_world(np.zeros((1, 3))))
+    assert picture.coverage.shape == (1, BANDS, SECTORS) and picture.coverage.min() > 0.95
+    depths = picture.total(picture.weights * picture.depths) / picture.coverage
+    assert np.median(depths) * survey.subject.cloud.spread == pytest.approx(1, abs=0.05)
 
 
 def test_fog_is_the_opacity_of_a_large_splat_before_the_lens():
