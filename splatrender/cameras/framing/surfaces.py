@@ -4,57 +4,95 @@ import math
 
 import numpy as np
 
-from splatrender.cameras.framing.cloud import Cloud, directions
+from splatrender.cameras.framing.cloud import directions
+from splatrender.cameras.framing.subject import Subject
+from splatrender.model.pose import axes_along
 
 PATCHES_PER_SPREAD = (2, 4.5)
 SMALLEST_PATCH = 10  # splats
+SLAB = 0.09  # half the thickness of a ground, in units of the spread
 SHARPNESS = 60  # a normal counts for a direction within about 7 degrees
 
 
 class Surfaces:
     """Weighted normals, from flat splats and from flat patches of centres. Grass has only the latter."""
 
-    def __init__(self, cloud: Cloud, centres: np.ndarray) -> None:
-        """`centres` are (3, N), in units of the cloud's spread."""
+    def __init__(self, subject: Subject, reach: float) -> None:
+        """Its shape is that of the splats within `reach` of the middle, in units of its spread."""
+        cloud, centres = subject.body.thinned(4096), subject.centres()
         flatness = np.linalg.norm(cloud.normals, axis=1) + 1e-12
-        sizes = cloud.weights * (np.minimum(cloud.radii, np.quantile(cloud.radii, 0.9)) + 1e-300)
-        splats = flatness**2 * sizes / sizes.sum()
+        radii = np.minimum(cloud.radii, np.quantile(cloud.radii, 0.9)) / cloud.spread + 1e-30
+        splats = flatness**2 * cloud.weights * radii / (cloud.weights @ radii)
         normals, weights = zip(*(_patches(centres * scale) for scale in PATCHES_PER_SPREAD), strict=True)
         patches = np.concatenate(weights) / len(weights)
         self._normals = np.vstack([cloud.normals / flatness[:, None], *normals])
         self._weights = np.r_[splats / (splats.sum() + 0.1), 2 * patches / (patches.sum() + 0.1)] / 3
         lengths = np.linalg.norm(cloud.axes, axis=1) + 1e-300
         self._needles = cloud.axes / lengths[:, None]
-        self._thinness = cloud.weights / cloud.weights.sum() * (1 - cloud.radii / lengths) ** 2
+        thinness = cloud.weights / cloud.weights.sum() * (1 - cloud.radii / lengths) ** 2
+        self._thinness = thinness / (thinness.sum() + 0.01)
+
+        points = subject.to_proxy(cloud.points)
+        squares = (points**2).sum(axis=1)
+        inner = squares <= max(reach**2, squares.min())
+        areas = (cloud.weights * radii**2)[inner]
+        self._points, self._discs, self._areas = points[inner], cloud.normals[inner], areas / areas.sum()
+        self._leverage = squares[inner] / (squares[inner].sum() + 1e-9)
+        self._reach = reach
+        self.covariance = np.cov(self._points.T, bias=True) + 1e-9 * np.eye(3)
 
     def facing(self, direction: np.ndarray) -> float:
         """The share of the surfaces that would be floors, if this were up."""
         return float(self._weights @ np.exp(SHARPNESS * ((self._normals @ direction) ** 2 - 1)))
 
-    def beside(self, direction: np.ndarray) -> float:
-        """The share that would be walls."""
-        return float(self._weights @ np.exp(-SHARPNESS * (self._normals @ direction) ** 2))
+    def profile(self, direction: np.ndarray) -> tuple[float, float, np.ndarray, np.ndarray]:
+        """The bottom and the top and, at heights between them, the shares of level area and of width."""
+        heights = self._points @ direction
+        bottom, top = np.quantile(heights, [0.02, 0.98]) + np.array([-1e-6, 1e-6])
+        near = np.exp(
+            -(((np.linspace(bottom, top, 20)[:, None] - heights) / (0.04 * self._reach)) ** 2).clip(0, 30)
+        )
+        level = self._areas * np.exp(12 * ((self._discs @ direction) ** 2 - 1))
+        widths = (self._points**2).sum(axis=1) - heights**2 + 1e-9
+        return bottom, top, near @ level, near @ widths / widths.sum()
+
+    def roundness(self, direction: np.ndarray) -> float:
+        """Of the ground plan: from 0 for a line, on which nothing can stand, to 1 for a disc."""
+        plan = axes_along(direction, direction)[:, :2]
+        narrow, wide = np.linalg.eigvalsh(plan.T @ self.covariance @ plan)
+        return math.sqrt(abs(narrow / wide))
 
     def grain(self, direction: np.ndarray) -> float:
         """The share of the long, thin splats that run this way, as they do along posts and corners."""
-        along = np.exp(20 * ((self._needles @ direction) ** 2 - 1))
-        return float(self._thinness @ along / (self._thinness.sum() + 0.01))
+        return float(self._thinness @ np.exp(20 * ((self._needles @ direction) ** 2 - 1)))
 
     def levelled(
-        self, direction: np.ndarray, sharpness: tuple[int, ...] = (20, 40, 80, 160, 160)
+        self, direction: np.ndarray, sharpness: tuple[int, ...] = (20, 40, 80, 80, 80)
     ) -> np.ndarray:
-        """The nearby direction that floors face and walls run along, by mean shift."""
+        """The nearby direction that floors face, and that walls and long splats run along, by mean shift."""
         for each in sharpness:
             squares = (self._normals @ direction) ** 2
-            floors, walls = (
-                self._weights * np.exp(each * (squares - 1)),
-                self._weights * np.exp(-each * squares),
-            )
+            floors = self._weights * np.exp(each * (squares - 1))
+            walls = self._weights * np.exp(-each * squares)
+            posts = self._thinness * np.exp(0.4 * each * ((self._needles @ direction) ** 2 - 1))
             moments = (self._normals.T * (floors - walls / 2)) @ self._normals
+            moments += (self._needles.T * posts) @ self._needles
+            moments -= self._fullest_slab(direction)
             moments += np.outer(direction, direction) * (floors.sum() / 10 + 1e-4)
             best = np.linalg.eigh(moments)[1][:, 2]
             direction = best * math.copysign(1, best @ direction)
         return direction
+
+    def _fullest_slab(self, direction: np.ndarray) -> np.ndarray:
+        """The covariance of its centres, scaled by its share. A rough ground is flat only as a whole."""
+        heights = self._points @ direction / SLAB
+        heights -= heights.min()
+        shares = np.bincount((2 * heights).astype(int), self._leverage)
+        middle = (np.convolve(shares, [0.5, 1, 1, 1, 0.5]).round(9).argmax() - 1.5) / 2
+        weights = np.exp(-((heights - middle) ** 2))
+        arms = self._points - weights @ self._points / (weights.sum() + 1e-9)
+        moments = (arms.T * weights) @ arms
+        return moments * (weights @ self._leverage) ** 2 / (moments.trace() + 1e-9)
 
     def commonest(self, count: int) -> list[np.ndarray]:
         """The normals of the largest surfaces, some 30 degrees or more apart."""

@@ -10,26 +10,30 @@ from splatrender.cameras.framing.surfaces import Surfaces
 from splatrender.model.pose import axes_along, unit
 
 LEVEL = math.cos(math.radians(3))  # a capture that leans less keeps its exact axis
+GENTLY = (8, 12, 20, 40, 80, 80)  # the sharpness in each step of a levelling that starts far off
 SIDE = 32  # pixels
 POINTS = 16_000
 ANY_TOP = np.array([0.3, 0.5, 0.8])  # the top of a picture whose roll does not matter
 
 # A direction's log odds are the sum of its cues times these weights, fitted to labelled public scenes.
 WEIGHTS = {
-    "usual": 4.5,  # it is the format's usual axis
-    "near usual": 1.5,
-    "z": 2.1,  # it is +Z, the next commonest
-    "sideways": -4.0,  # it is square to Y, like the normal of a wall in an upright scene
-    "askew": -4.5,  # it is an axis of the file, but not of the scene's surfaces
-    "finer": 0.8,  # the top has smaller splats than the bottom, which no camera saw
-    "finer floor": 9.0,  # the same, where many surfaces face this way
-    "finer flat": 11.0,  # the same, where the scene is wider than it is high
-    "brighter": 9.0,  # the top is lit
-    "low floor": 14.0,  # what is seen from both ends is near the bottom
-    "crowded floor": 6.5,  # more splats lie at the very bottom than at the very top
-    "grain": 2.3,  # long splats run along it
-    "grain in fog": 6.0,  # the same, where large splats hide the other cues
-    "storey": 150.0,  # the scene is wide and low, with floors and walls
+    "usual": 3.1,  # it is the format's usual axis
+    "usual, no other": 3.0,  # the same, where the surfaces follow none of the file's axes
+    "near usual": 1.3,
+    "z": 3.1,  # it is +Z, the next commonest
+    "sideways": -3.0,  # it is square to Y, like the normal of a wall in an upright scene
+    "askew": -3.2,  # it is an axis of the file, but not of the scene's surfaces
+    "floor nearby": -3.7,  # more surfaces face a direction beside it
+    "finer": 1.9,  # the top has smaller splats than the bottom, which no camera saw
+    "finer floor": 10.0,  # the same, where many surfaces face this way
+    "finer flat": 6.8,  # the same, where the scene is wider than it is high
+    "brighter": 9.2,  # the top is lit
+    "low floor": 19.2,  # what is seen from both ends is near the bottom
+    "one floor": 11.1,  # the surfaces that face this way lie at one height
+    "flat tops": 1.7,  # there are more of them at the top than at the bottom, which was not trained
+    "wide base": 2.6,  # the scene ends in a wide slab at the bottom
+    "grain": 2.4,  # long splats run along it
+    "grain in fog": 10.0,  # the same, where large splats hide the other cues
 }
 
 
@@ -40,57 +44,52 @@ def ranked_ups(subject: Subject) -> list[tuple[float, np.ndarray]]:
 
 
 def cues_for(subject: Subject) -> list[tuple[np.ndarray, dict[str, float]]]:
-    centres = subject.centres()
-    surfaces = Surfaces(subject.body.thinned(4096), centres)
-    points = subject.to_proxy(subject.body.thinned(2048).points)
     radius = subject.radius(0.95)
+    surfaces = Surfaces(subject, 1.3 * radius)
     proxy = subject.proxy.within(1.3 * radius).thinned(POINTS)
-    foggy = min(
-        max(proxy.mean_log_size(proxy.areas) - proxy.mean_log_size(proxy.counts, radius / 500) - 1.5, 0), 1
-    )
+    coarseness = proxy.mean_log_size(proxy.areas) - proxy.mean_log_size(proxy.counts, radius / 500)
+    levelled = [surfaces.levelled(axis) for axis in np.eye(3)]
+    drift = min(map(_degrees_between, levelled, np.eye(3)))
     found = []
-    for axis in _likely_axes(surfaces, centres, np.array(subject.usual_ups[0], float)):
-        heights = points @ axis
-        bottom, top = np.quantile(heights, [0.02, 0.98]) + np.array([-1e-6, 1e-6])
+    for i, axis in enumerate([*np.eye(3), *_other_axes(surfaces, np.array(subject.usual_ups[0], float))]):
+        bottom, top, level, wide = surfaces.profile(axis)
         floors = math.sqrt(surfaces.facing(axis) + 0.01)
-        flat = max(math.tanh(math.log(radius / (top - bottom))), 0)
         finer, brighter, seen_height = _from_both_ends(proxy, axis, radius)
-        at_bottom, at_top = (
-            np.mean(abs((heights - bottom) / (top - bottom) - at) < 0.075) for at in (0.025, 0.975)
+        base = _ramp(surfaces.roundness(axis), 0.15, 0.4) * math.log(
+            (wide[:3].max() + 0.05) / (wide[-3:].max() + 0.05)
         )
         signed = {
             "finer": finer,
             "finer floor": floors * finer,
-            "finer flat": flat * finer,
+            "finer flat": max(math.tanh(math.log(radius / (top - bottom))), 0) * finer,
             "brighter": min(max(brighter, -0.35), 0.35),
             "low floor": floors * (bottom + top - 2 * seen_height) / (top - bottom),
-            "crowded floor": floors * math.tanh(math.log((at_bottom + 0.01) / (at_top + 0.01))),
+            "flat tops": math.log((level[-4:].max() + 0.005) / (level[:4].max() + 0.005)),
         }
         grain = math.log(max(surfaces.grain(axis), 0.008) + 0.01)
         unsigned = {
-            "askew": _askew(surfaces, axis) if abs(axis).max() == 1 else 0,
+            "askew": _ramp(_degrees_between(axis, surfaces.levelled(axis, (6, 10, 20, 40, 80))), 8, 14)
+            if i < 3
+            else 0,
+            "floor nearby": math.log((surfaces.facing(levelled[i]) + 0.01) / floors**2) if i < 3 else 0,
+            "one floor": math.sqrt(level.max()),
             "grain": grain,
-            "grain in fog": grain * foggy,
-            "storey": flat * floors * max(surfaces.beside(axis) - 0.08, 0) * _furnished(points, axis),
+            "grain in fog": grain * _ramp(coarseness, 1.5, 2.5),
         }
         for sign in (1, -1):
-            cues = {name: sign * cue for name, cue in signed.items()}
-            found.append((sign * axis, cues | unsigned | _habits(sign * axis, subject)))
+            cues = {name: sign * cue for name, cue in signed.items()} | _habits(sign * axis, subject)
+            cues["wide base"] = max(sign * base, 0)
+            cues["usual, no other"] = cues["usual"] * _ramp(drift, 3, 6)
+            found.append((sign * axis, cues | unsigned))
     return found
 
 
-def _askew(surfaces: Surfaces, axis: np.ndarray) -> float:
-    """From 0 where levelling moves the axis by under 8 degrees, to 1 where it moves it by over 14."""
-    drift = math.degrees(math.acos(min(surfaces.levelled(axis, (6, 10, 20, 40, 80)) @ axis, 1)))
-    return min(max((drift - 8) / 6, 0), 1)
+def _degrees_between(a: np.ndarray, b: np.ndarray) -> float:
+    return math.degrees(math.acos(min(a @ b, 1)))
 
 
-def _furnished(points: np.ndarray, axis: np.ndarray) -> float:
-    """From 0 for a hollow shell, to 1 where a tenth of the points lie well within it."""
-    local = points @ axes_along(axis, ANY_TOP)
-    low, high = np.quantile(local, [0.02, 0.98], axis=0)
-    inner = (abs(local - (low + high) / 2) < (high - low) * [0.22, 0.22, 0.3]).all(axis=1)
-    return min(10 * float(inner.mean()), 1)
+def _ramp(value: float, low: float, high: float) -> float:
+    return min(max((value - low) / (high - low), 0), 1)
 
 
 def _habits(up: np.ndarray, subject: Subject) -> dict[str, float]:
@@ -101,21 +100,18 @@ def _habits(up: np.ndarray, subject: Subject) -> dict[str, float]:
     return {"usual": cosine > LEVEL, "near usual": cosine + plus_y, "z": is_z, "sideways": sideways}
 
 
-def _likely_axes(surfaces: Surfaces, centres: np.ndarray, usual: np.ndarray) -> list[np.ndarray]:
-    """The file's own axes, then those of the scene's floors and walls that differ from them."""
+def _other_axes(surfaces: Surfaces, usual: np.ndarray) -> list[np.ndarray]:
+    """Those of the scene's floors and walls that differ from the file's own."""
     first, second, third = surfaces.commonest(3)
     found = [first, second, third, surfaces.levelled(unit(np.cross(first, second)))]
-    found.append(surfaces.levelled(usual, (8, 12, 20, 40, 80, 160)))
-    inner = centres[:, (abs(centres) < 3).all(axis=0)]
-    if inner.shape[1] > 3:
-        variances, axes = np.linalg.eigh(np.cov(inner))
-        if variances[0] < 0.3 * variances[1]:
-            found.insert(0, surfaces.levelled(axes[:, 0], (160, 160)))
+    found.append(surfaces.levelled(usual, GENTLY))
+    variances, axes = np.linalg.eigh(surfaces.covariance)
+    found.append(surfaces.levelled(axes[:, 0 if variances[1] ** 2 > variances[0] * variances[2] else 2]))
     kept: list[np.ndarray] = []
-    for axis in found:
+    for axis in sorted(found, key=surfaces.facing, reverse=True):
         if abs(axis).max() < LEVEL and all(abs(axis @ other) < 0.99 for other in kept):
             kept.append(axis)
-    return [*np.eye(3), *kept]
+    return kept
 
 
 def _from_both_ends(proxy: Proxy, axis: np.ndarray, radius: float) -> tuple[float, float, float]:
