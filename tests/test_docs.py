@@ -29,11 +29,12 @@ def test_commands_run_in_order_and_write_their_files(page, tmp_path, monkeypatch
     commands = commands_in(page)
     assert len(commands) == "".join(code_blocks(page, "sh")).count("splatrender ")
     for arguments in commands:
-        few = [] if arguments[0] == "render" else ["--frames", "3"]
+        few = ["--seconds", "0.1"] if "--seconds" in arguments else ["--frames", "3"]
+        few = [] if arguments[0] in ("render", "eval") else few
         assert main([*arguments, "--size", "64x64", *few]) == 0, arguments
         for flag, name in pairwise(arguments):
-            if flag in ("-o", "--depth", "--plot", "--save-cameras"):
-                assert Path(name.replace("%04d", "0002")).stat().st_size
+            if flag in ("-o", "--depth", "--plot", "--save-cameras", "--save-shot"):
+                assert Path(name.replace("%04d", "0002").replace("{scene}", "demo")).stat().st_size
 
 
 @pytest.mark.parametrize("name", ["library.md", "cameras.md", "scenes.md"])

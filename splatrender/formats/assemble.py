@@ -17,9 +17,7 @@ from splatrender.formats.reader import Rows, to_half
 from splatrender.model.scene import Motion, Scene
 
 THREADS = min(8, os.cpu_count() or 1)  # each holds a few blocks
-BLOCK_ROWS = (
-    8192 * THREADS
-)  # small blocks fit the cache, but many threads then queue for the interpreter's lock
+BLOCK_ROWS = 8192 * THREADS  # small blocks fit the cache, but make many threads queue for the interpreter
 _STILL = ("means", "scales", "rotations", "opacities", "colours", "sh")
 _KEPT, _CLEANED, _UNSOUND, _PADDING = range(4)  # what becomes of a row
 _DROPPED = {
