@@ -33,7 +33,7 @@ fn polynomial(k: vec4f, s: f32) -> vec2f {
 fn distortion(slope: vec2f) -> mat3x2f {
     let s = dot(slope, slope);
     let above = polynomial(camera.radial, s);
-    let below = polynomial(camera.radial_divisor, s);
+    let below = polynomial(camera.more_radial, s);
     let gain = above.x / below.x;
     let growth = 2.0 * slope * (above.y - gain * below.y) / below.x;
     let p = camera.tangential.yx;
@@ -74,12 +74,38 @@ fn slope_jacobian(slope: vec2f, z: f32) -> mat3x2f {
 // A fisheye's radius at `angle` from its axis, and that radius's derivative.
 fn bent_angle(angle: f32) -> vec2f {
     let held = min(angle, camera.distortion_limit);
-    let gain = polynomial(camera.radial, held * held);
-    let rate = gain.x + 2.0 * held * held * gain.y;
+    let s = held * held;
+    let last = camera.more_radial.xy * s * s * s * s;  // k5 and k6
+    let more = vec2(s * (last.x + s * last.y), 5.0 * last.x + 6.0 * s * last.y);
+    let gain = polynomial(camera.radial, s) + more;
+    let rate = gain.x + 2.0 * s * gain.y;
     return vec2(held * gain.x + (angle - held) * max(rate, 1.0), select(rate, max(rate, 1.0), angle > held));
 }
 
+// A fisheye's tangential and thin-prism terms, which follow its radial ones, as the columns of their
+// Jacobian and then their value. They too continue in a straight line.
+fn decentred(point: vec2f) -> mat3x2f {
+    let held = point * min(1.0, bent_angle(camera.distortion_limit).x / max(length(point), 1e-20));
+    let s = dot(held, held);
+    let p = camera.tangential.yx;
+    let stretch = 1.0 + 2.0 * dot(p, held);
+    let shift = p + camera.prism.xz + s * camera.prism.yw;
+    let growth = 2.0 * (shift + s * camera.prism.yw);
+    let across = vec2(stretch, 0.0) + 2.0 * p.x * held + growth * held.x;
+    let down = vec2(0.0, stretch) + 2.0 * p.y * held + growth * held.y;
+    return mat3x2(across, down, stretch * held + s * shift + mat2x2(across, down) * (point - held));
+}
+
 fn fisheye(p: vec3f) -> Projected {
+    let image = radial_fisheye(p);
+    if !DISTORTED {
+        return image;
+    }
+    let moved = decentred(image.point);
+    return Projected(moved[2], mat2x2(moved[0], moved[1]) * image.jacobian);
+}
+
+fn radial_fisheye(p: vec3f) -> Projected {
     let off_axis = length(p.xy);
     if off_axis < 1e-6 * p.z {
         return Projected(p.xy / p.z, slope_jacobian(p.xy / p.z, p.z));
@@ -137,6 +163,14 @@ fn undistorted_slope(point: vec2f) -> vec2f {
     return slope;
 }
 
+fn recentred(point: vec2f) -> vec2f {
+    var centred = point;
+    for (var step = 0u; DISTORTED && step < NEWTON_STEPS; step++) {
+        centred += point - decentred(centred)[2];
+    }
+    return centred;
+}
+
 fn undistorted_angle(radius: f32) -> f32 {
     var angle = radius;
     for (var step = 0u; DISTORTED && step < NEWTON_STEPS; step++) {
@@ -153,9 +187,10 @@ fn ray_through(pixel: vec2f) -> vec3f {
     switch LENS {
         case ORTHOGRAPHIC: { return vec3(point, 1.0); }
         case FISHEYE: {
-            let radius = max(length(point), 1e-10);
+            let centred = recentred(point);
+            let radius = max(length(centred), 1e-10);
             let angle = min(undistorted_angle(radius), PI);
-            return vec3(point / radius * sin(angle), cos(angle));
+            return vec3(centred / radius * sin(angle), cos(angle));
         }
         case EQUIRECTANGULAR: {
             return vec3(sin(point.x) * cos(point.y), sin(point.y), cos(point.x) * cos(point.y));

@@ -80,6 +80,13 @@ def tilted_camera(eye=(1.7, -1.1, -2.6), size=(101, 67), **lens):
     return replace(Camera.look_at(eye, (0, 0, 0), up=(0.2, -1, 0.1), size=size), **lens)
 
 
+ARIA_LENS = {
+    "radial": (0.03, -0.004, 0.0005, 0.00002, 0.000003, 0.0000002),
+    "tangential": (0.002, -0.003),
+    "prism": (0.004, -0.0001, -0.002, 0.0002),
+}
+
+
 def lens_camera(projection, size=(101, 67)):
     """A view of `cloud()`: from outside for the narrow lenses, and from within for the wide ones."""
     width, height = size

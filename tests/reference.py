@@ -183,6 +183,13 @@ def bent(camera, angles):
     return angles * (1 + sum(k * angles ** (2 * power) for power, k in enumerate(camera.radial, 1)))
 
 
+def decentred(camera, points):
+    """A fisheye's tangential and thin-prism terms, which act on the point that its radial ones give."""
+    r2 = np.sum(points**2, axis=1, keepdims=True)
+    s1, s2, s3, s4 = camera.prism
+    return distorted(replace(camera, radial=()), points) + r2 * (s1, s3) + r2**2 * (s2, s4)
+
+
 def to_pixels(camera, points):
     """Where points land in the picture, (N, 2)."""
     x, y, z = points.T
@@ -192,7 +199,7 @@ def to_pixels(camera, points):
         case "orthographic":
             u, v = x, y
         case "fisheye":
-            u, v = bent(camera, off_axis(points)) * unit(points[:, :2]).T
+            u, v = decentred(camera, bent(camera, off_axis(points))[:, None] * unit(points[:, :2])).T
         case "equirectangular":
             u, v = np.arctan2(x, z), np.arcsin(y / lengths(points)[:, 0])
     return np.stack([u, v], axis=1) * camera.focal + camera.principal
@@ -223,8 +230,11 @@ def rays(camera):
             origins[:, :2], directions = points, (0 * u, 0 * v, np.ones_like(u))
         case "fisheye":
             table = np.linspace(0, np.pi, 100_000)
-            angle = np.interp(np.hypot(u, v), bent(camera, table), table)
-            directions = *(unit(points).T * np.sin(angle)), np.cos(angle)
+            centred = points
+            for _ in range(60):
+                centred = centred + 0.7 * (points - decentred(camera, centred))
+            angle = np.interp(lengths(centred)[:, 0], bent(camera, table), table)
+            directions = *(unit(centred).T * np.sin(angle)), np.cos(angle)
         case "equirectangular":
             directions = np.cos(v) * np.sin(u), np.sin(v), np.cos(v) * np.cos(u)
     return origins, unit(np.stack(directions, axis=1))

@@ -10,7 +10,7 @@ from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.cameras.readers.inria import TRAINER_NEAR
 from splatrender.cameras.viewpoint import Viewpoint
 from splatrender.errors import UsageError
-from splatrender.model.camera import Camera, Size, centre, default_size, focal_lengths
+from splatrender.model.camera import NO_PRISM, Camera, Size, centre, default_size, focal_lengths
 from splatrender.model.pose import axes_along
 
 
@@ -65,7 +65,7 @@ def adapted(camera: Camera, file: CameraFile, viewpoint: Viewpoint, subject: Sub
         fov = viewpoint.fov or (camera.unchecked_replace(focus=focus).fov_y_degrees if flat else None)
         focal = focal_lengths(projection, size, fov, focus)
         camera = replace(camera, size=size, focal=focal, principal=centre(size), projection=projection,
-                         radial=(), tangential=(0.0, 0.0))  # fmt: skip
+                         radial=(), tangential=(0.0, 0.0), prism=NO_PRISM)  # fmt: skip
     elif file.fixed_side != "height" and projection != "equirectangular":
         scale = size[0] / camera.size[0] if file.fixed_side == "width" else max(size) / max(camera.size)
         principal = np.add(centre(size), scale * np.subtract(camera.principal, centre(camera.size)))

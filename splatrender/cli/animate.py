@@ -39,7 +39,7 @@ KEY = values.Parsed("EYE:TARGET", "0,-1,-4:0,0,0", _eye_and_target)
     ],
 )
 def animate(**given: Any) -> None:
-    """Fly through keyframes, follow a camera file, or play a dynamic scene.
+    """Fly through keyframes or a camera file, or play a clip.
 
     SCENE is a scene file, a training folder, a folder of numbered frames, or `demo`.
 

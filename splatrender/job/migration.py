@@ -81,7 +81,7 @@ def _drawn_alike(scene: Drawable, shots: Sequence[Shot], settings: Settings) -> 
         return all(np.array_equal(getattr(value, field.name), field.default) for field in newer)  # type: ignore[arg-type]
 
     def is_plain(shot: Shot) -> bool:
-        lens = (*shot.camera.radial, *shot.camera.tangential, shot.camera.aperture)
+        lens = shot.camera.distorted, shot.camera.aperture
         return not any(lens) and not shot.poses and shot.holdout is None
 
     return (

@@ -20,6 +20,7 @@ Vector = tuple[float, float, float]
 
 DEFAULT_UP: Vector = (0.0, -1.0, 0.0)
 DEFAULT_NEAR = 0.01
+NO_PRISM = (0.0, 0.0, 0.0, 0.0)
 CONVENTIONS = {"opencv": (1, 1, 1), "opengl": (1, -1, -1)}  # the signs that turn their axes into ours
 
 
@@ -38,11 +39,12 @@ class Camera:
     principal: tuple[float, float]
     near: float = DEFAULT_NEAR  # above 0
     projection: Projection = "perspective"
-    radial: tuple[float, ...] = ()  # OpenCV's k1 to k6 (a fisheye's k1 to k4); missing terms are 0
+    radial: tuple[float, ...] = ()  # OpenCV's k1 to k6, or a fisheye's; missing terms are 0
     tangential: tuple[float, float] = (0.0, 0.0)  # OpenCV's p1 and p2
     focus: float | None = None  # distance to the target, where there is one
     name: str = field(default="", compare=False)
     aperture: float | None = None  # the lens's diameter in scene units, in place of the sampling's own
+    prism: tuple[float, ...] = NO_PRISM  # a fisheye's thin-prism terms, OpenCV's s1 to s4
 
     def __post_init__(self) -> None:
         _check_projection(self.projection)
@@ -54,12 +56,15 @@ class Camera:
             principal=_floats("the principal point", self.principal, 2),
             radial=_floats("the radial distortion", self.radial),
             tangential=_floats("the tangential distortion", self.tangential, 2),
+            prism=_floats("the thin-prism distortion", self.prism, 4),
         )
         checks.check_axes("the rotation", self.world_from_camera)
         if not positive(*self.focal):
             raise UsageError(f"the focal length must be a number above 0, not {listed(self.focal)}")
-        if len(self.radial) > (4 if self.projection == "fisheye" else 6):
-            raise UsageError("a lens has at most six radial distortion terms, and a fisheye four")
+        if len(self.radial) > 6:
+            raise UsageError("a lens has at most six radial distortion terms")
+        if any(self.prism) and self.projection != "fisheye":
+            raise UsageError("thin-prism terms are applied only to a fisheye; leave them out")
         checks.check_distance("the near plane", self.near or 0)
         checks.check_distance("the focus", self.focus)
         check_aperture("the aperture", self.aperture or 0)
@@ -118,6 +123,10 @@ class Camera:
         focal = focal_lengths(projection, size, fov_y_degrees, distance)
         return cls(position, axes_along(offset, upward), size, focal, centre(size), near, projection,
                    focus=distance)  # fmt: skip
+
+    @property
+    def distorted(self) -> bool:
+        return any((*self.radial, *self.tangential, *self.prism))
 
     @property
     def fov_y_degrees(self) -> float:

@@ -37,7 +37,7 @@ class Lens(NamedTuple):
 
     @classmethod
     def of(cls, camera: Camera) -> "Lens":
-        return cls(camera.size, camera.projection, any(camera.radial) or any(camera.tangential))
+        return cls(camera.size, camera.projection, camera.distorted)
 
     @property
     def constants(self) -> dict[str, int | bool]:
@@ -56,7 +56,8 @@ def packed_views(views: Sequence[View], slabs: Sequence[Sequence[Range]]) -> np.
         return (
             0, camera.position, camera.near, camera.focal, camera.principal, bounds, sample.lens_offset,
             sample.order_tilt, 1 / sample.focus, number, camera.tangential, terms[:4], terms[4:],
-            _distortion_limit(camera), ranges[0].near, (ranges[0].first_row, ranges[0].end_row), ends,
+            camera.prism, _distortion_limit(camera), ranges[0].near, (ranges[0].first_row, ranges[0].end_row),
+            ends,
         )  # fmt: skip
 
     packed = np.array(list(map(fields, views, slabs)), VIEW.dtype)
@@ -87,13 +88,13 @@ def _placement_row(camera: Camera, instance: Instance) -> np.ndarray:
 
 
 def _polynomials(radial: tuple[float, ...], projection: Projection) -> tuple[float, ...]:
-    """Four terms of the gain's numerator, then four of its denominator."""
-    k = (*radial, *[0.0] * 6)
-    return (*k[:4], 0, 0, 0, 0) if projection == "fisheye" else (*k[:3], 0, *k[3:6], 0)
+    """Four terms of the gain's numerator, then four of its denominator. A fisheye's is all numerator."""
+    k = (*radial, *[0.0] * 8)
+    return k[:8] if projection == "fisheye" else (*k[:3], 0, *k[3:6], 0)
 
 
 def _distortion_limit(camera: Camera) -> float:
-    if not Lens.of(camera).distorted:
+    if not camera.distorted:
         return np.pi
     # The furthest corner, with the margin that an undistorted lens has before its Jacobian is clamped.
     furthest = np.maximum(camera.principal, np.subtract(camera.size, camera.principal)) / camera.focal
@@ -105,7 +106,8 @@ def _last_rising(radial: tuple[float, ...], projection: Projection, wanted: floa
     """Where the distorted radius reaches `wanted`, or sooner, where the polynomial stops rising."""
     k = _polynomials(radial, projection)
     radii = np.linspace(0, np.pi if projection == "fisheye" else 4 * wanted + 0.1, 4096)
+    above, below = (k, ()) if projection == "fisheye" else (k[:4], k[4:])
     with np.errstate(all="ignore"):
-        bent = radii * np.polyval([*k[3::-1], 1], radii**2) / np.polyval([*k[:3:-1], 1], radii**2)
+        bent = radii * np.polyval([*above[::-1], 1], radii**2) / np.polyval([*below[::-1], 1], radii**2)
         holds = (np.diff(bent) > 0.05 * radii[1]) & (bent[:-1] < wanted)
     return float(radii[np.append(holds, False).argmin()])

@@ -106,6 +106,13 @@ def test_saved_shots_read_back_exactly_and_are_not_merged(tmp_path):
             (0, 0),
             "FISHEYE p1;",
         ),
+        (
+            "RAD_TAN_THIN_PRISM_FISHEYE 64 48 30 31 20 21 1 2 3 4 5 6 7 8 9 9 9 9",
+            "fisheye",
+            (1, 2, 3, 4, 5, 6),
+            (8, 7),
+            "",
+        ),
         ("FOV 64 48 30 31 20 21 0.9", "perspective", (), (0, 0), "FOV omega"),
     ],
 )
@@ -225,16 +232,14 @@ def test_instant_ngp_lets_a_frame_have_its_own_lens(tmp_path):
     assert (found[1].radial[0], found[3].projection) == (0.3, "equirectangular")
 
 
-def test_arias_six_radial_terms_are_matched_to_a_pixel(tmp_path):
-    radial = [0.406, -0.49, 0.175, 1.133, -1.702, 0.651]
+def test_arias_twelve_terms_are_kept_and_saved(tmp_path):
     lens = {"w": 1408, "h": 1408, "fl_x": 611, "fl_y": 611, "camera_model": "FISHEYE624"}
-    file = read_cameras(
-        changed("nerfstudio", tmp_path, **lens, distortion_params=[*radial, 1e-4, 0, 0, 0, 0, 2e-4])
-    )
-    camera, angles = file.shots[0].camera, np.linspace(0, 0.96, 50)[:, None]
-    drawn = camera.focal[0] * angles ** np.arange(1, 10, 2) @ (1, *camera.radial)
-    assert drawn == pytest.approx(611 * angles ** np.arange(1, 14, 2) @ (1, *radial), abs=1)
-    assert (camera.projection, "p1, s4;" in file.notes[0]) == ("fisheye", True)
+    file = read_cameras(changed("nerfstudio", tmp_path, **lens, distortion_params=list(range(1, 13))))
+    saved = read_cameras(write(tmp_path / "saved.json", cameras_json(file.shots)))
+    for camera in file.shots[0].camera, saved.shots[0].camera:
+        assert (camera.projection, camera.radial) == ("fisheye", (1, 2, 3, 4, 5, 6))
+        assert (camera.tangential, camera.prism) == ((8, 7), (9, 10, 11, 12))  # its first acts along x
+    assert not file.notes
 
 
 def test_exported_poses_take_the_lens_of_their_dataset(tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import reference
 from pictures import (
+    ARIA_LENS,
     assert_close,
     assert_matches_reference,
     assert_same,
@@ -70,7 +71,7 @@ def test_a_distorted_lens_and_motion(rasterizer, kernel):
 
 @ray_kernels
 def test_a_distorted_fisheye(kernel):
-    camera = replace(lens_camera("fisheye"), radial=(0.03, -0.002))
+    camera = replace(lens_camera("fisheye"), **ARIA_LENS)
     assert_matches_reference(replace(cloud(), kernel=kernel), camera)
 
 

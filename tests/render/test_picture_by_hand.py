@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from importlib.resources import files
-from math import exp, pi, sqrt
+from math import cos, exp, pi, sin, sqrt
 
 import numpy as np
 import pytest
@@ -98,6 +98,13 @@ LANDINGS = {  # lens, focal length, point, its pixel's offset from the middle, d
     "fisheye": ({"projection": "fisheye"}, 40 / pi, (3, 4, 0), (12, 16), 5),
     "fisheye-behind": ({"projection": "fisheye"}, 40 / pi, (0, -3, -3), (0, -30), sqrt(18)),
     "fisheye-radial": ({"projection": "fisheye", "radial": (1 / pi**2,)}, 40 / pi, (5, 0, 0), (25, 0), 5),
+    "fisheye-prism": (
+        {"projection": "fisheye", "tangential": (0.05, 0.1), "prism": (0.1, 0.1, -0.2, -0.1)},
+        20,
+        (5 * sin(1), 0, 5 * cos(1)),
+        (20 * (1 + 0.3 + 0.2), 20 * (0.05 - 0.3)),
+        5,
+    ),
     "panorama": ({"projection": "equirectangular"}, 32 / pi, (-3, -sqrt(18), -3), (-24, -8), 6),
 }
 

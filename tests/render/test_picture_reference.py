@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import reference
 from pictures import (
+    ARIA_LENS,
     assert_close,
     assert_matches_reference,
     axis_camera,
@@ -125,6 +126,7 @@ DISTORTIONS = {
     "opencv": ("perspective", {"radial": (0.2, -0.1), "tangential": (0.03, -0.02)}),
     "rational": ("perspective", {"radial": (0.3, 0.2, -0.3, 0.1, -0.2, 0.5), "tangential": (-0.01, 0.02)}),
     "fisheye": ("fisheye", {"radial": (0.03, -0.004, 0.0005, 0.00002)}),
+    "aria": ("fisheye", ARIA_LENS),
 }
 
 

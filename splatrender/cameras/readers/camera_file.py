@@ -1,10 +1,8 @@
 """What every camera reader returns, and the checked values that they build it from."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -114,23 +112,3 @@ def opengl_pose(entry: Fields, key: str) -> tuple[np.ndarray, np.ndarray]:
 
 def size_of(entry: Fields, width_key: str, height_key: str) -> Size:
     return round(entry.number(width_key)), round(entry.number(height_key))
-
-
-@lru_cache(maxsize=16)
-def fisheye_terms(
-    focal: tuple[float, float], radial: tuple[float, ...], size: Size
-) -> tuple[tuple[float, float], tuple[float, ...]]:
-    """The focal length and the four radial terms that best match a fisheye with six, such as Aria's.
-
-    Its terms are large and cancel, so leaving the last two out would bend the picture far out of shape.
-    """
-    if not any(radial[4:]) or min(focal) <= 0:
-        return focal, radial[:4]
-    angles = np.linspace(0, math.pi / 2, 256)[1:]
-    powers = angles[:, None] ** np.arange(1, 14, 2)
-    radii = powers @ (1, *radial)
-    # Fit out to the edge of the picture's circle, or to where the lens folds back.
-    inside = (radii <= max(size) / 2 / min(focal)) & (np.diff(radii, prepend=0) > 0)
-    count = max(8, int(inside.cumprod().sum()))
-    scale, *terms = np.linalg.lstsq(powers[:count, :5], radii[:count])[0].tolist()
-    return (focal[0] * scale, focal[1] * scale), tuple(term / (scale or 1) for term in terms)

@@ -13,14 +13,13 @@ import numpy as np
 from splatrender.cameras.readers.camera_file import (
     CameraFile,
     check_frame_count,
-    fisheye_terms,
     text_lines,
     unapplied,
 )
 from splatrender.errors import SplatError
 from splatrender.formats.fields import located
 from splatrender.formats.scene_file import SceneFile
-from splatrender.model.camera import Camera, centre, check_size, focal_lengths
+from splatrender.model.camera import Camera, centre, focal_lengths
 from splatrender.model.checks import LARGEST
 from splatrender.model.pose import matrix_from_quaternion
 from splatrender.model.shot import Shot
@@ -30,7 +29,7 @@ from splatrender.settings import Projection
 class Model(NamedTuple):
     name: str
     projection: Projection
-    parameters: str  # those that start with "_" are terms that we do not apply
+    parameters: str  # by OpenCV's names; those that start with "_" are terms that we do not apply
 
 
 MODELS = (  # in the order of their ids
@@ -45,7 +44,7 @@ MODELS = (  # in the order of their ids
     Model("SIMPLE_RADIAL_FISHEYE", "fisheye", "f cx cy k1"),
     Model("RADIAL_FISHEYE", "fisheye", "f cx cy k1 k2"),
     Model("THIN_PRISM_FISHEYE", "fisheye", "fx fy cx cy k1 k2 _p1 _p2 k3 k4 _sx1 _sy1"),
-    Model("RAD_TAN_THIN_PRISM_FISHEYE", "fisheye", "fx fy cx cy k1 k2 k3 k4 k5 k6 _p0 _p1 _s0 _s1 _s2 _s3"),
+    Model("RAD_TAN_THIN_PRISM_FISHEYE", "fisheye", "fx fy cx cy k1 k2 k3 k4 k5 k6 p2 p1 s1 s2 s3 s4"),
     Model("SIMPLE_DIVISION", "perspective", "f cx cy _k"),
     Model("DIVISION", "perspective", "fx fy cx cy _k"),
     Model("SIMPLE_FISHEYE", "fisheye", "f cx cy"),
@@ -134,8 +133,6 @@ def _camera(lens: Lens) -> tuple[Camera, list[str]]:
         focal = (given["f"], given["f"]) if "f" in given else (given["fx"], given["fy"])
         principal = given["cx"], given["cy"]
     radial = tuple(value for name, value in given.items() if name.startswith("k"))
-    if model.projection == "fisheye":
-        focal, radial = fisheye_terms(focal, radial, check_size(lens.size))
     camera = Camera(
         np.zeros(3),
         np.eye(3),
@@ -145,6 +142,7 @@ def _camera(lens: Lens) -> tuple[Camera, list[str]]:
         projection=model.projection,
         radial=radial if any(radial) else (),
         tangential=(given.get("p1", 0.0), given.get("p2", 0.0)),
+        prism=tuple(given.get(f"s{index}", 0.0) for index in range(1, 5)),
     )
     return camera, [f"{model.name} {name[1:]}" for name in names if name.startswith("_") and given[name]]
 

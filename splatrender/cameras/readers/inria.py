@@ -14,7 +14,7 @@ from splatrender.cameras.tracks import track_through
 from splatrender.errors import SplatError
 from splatrender.formats.fields import Fields, located
 from splatrender.formats.scene_file import SceneFile
-from splatrender.model.camera import Camera, centre
+from splatrender.model.camera import NO_PRISM, Camera, centre
 from splatrender.model.shot import Shot
 
 TRAINER_NEAR = 0.2  # Inria's and STG's rasterizers never drew anything nearer
@@ -69,6 +69,7 @@ def _shot(entry: Fields) -> Shot:
         entry.number("focus") if "focus" in entry else None,
         entry.text("img_name"),
         entry.number("aperture") if "aperture" in entry else None,
+        tuple(entry.numbers("prism", 4).tolist()) if "prism" in entry else NO_PRISM,
     )
     return Shot(camera, entry.number("time", 0.0))
 
@@ -116,6 +117,8 @@ def _entry(shot: Shot) -> dict[str, Any]:
             "radial": list(map(float, camera.radial)),
             "tangential": list(map(float, camera.tangential)),
         }
+    if any(camera.prism):
+        entry["prism"] = list(camera.prism)
     optional = {"focus": camera.focus, "aperture": camera.aperture}
     return entry | {key: float(value) for key, value in optional.items() if value is not None}
 

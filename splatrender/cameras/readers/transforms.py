@@ -15,7 +15,6 @@ from splatrender.cameras.photographs import PhotoFolder
 from splatrender.cameras.readers.camera_file import (
     CameraFile,
     each,
-    fisheye_terms,
     load_json,
     opengl_pose,
     size_of,
@@ -30,7 +29,7 @@ from splatrender.settings import Projection
 
 BLENDER_SIDE = 800
 TERMS = ("k1", "k2", "k3", "k4", "p1", "p2")  # also the order of "distortion_params"
-ARIA_TERMS = ("k1", "k2", "k3", "k4", "k5", "k6", "p1", "p2", "s1", "s2", "s3", "s4")
+ARIA_TERMS = ("k1", "k2", "k3", "k4", "k5", "k6", "p2", "p1", "s1", "s2", "s3", "s4")  # in OpenCV's names
 FOCAL_KEYS = {key.format(axis) for key in ("fl_{}", "camera_angle_{}", "{}_fov") for axis in "xy"}
 NGP_KEYS = {"camera_angle_x", "camera_angle_y", "x_fov", "y_fov", "aabb_scale", "is_fisheye", "latlong"}
 LENSES: dict[str, Projection] = {"FISHEYE": "fisheye", "EQUIRECT": "equirectangular", "ORTHO": "orthographic"}
@@ -187,9 +186,11 @@ def _camera(
         terms = {term: lens.number(term, 0.0) for term in TERMS}
     radial: tuple[float, ...] = ()
     tangential = 0.0, 0.0
+    prism = tuple(terms.pop(f"s{index}", 0.0) for index in range(1, 5))
     if projection == "fisheye":
         radial = tuple(terms.pop(term) for term in list(terms) if term.startswith("k"))
-        focal, radial = fisheye_terms(focal, radial, size)
+        if len(radial) == 6:  # nerfstudio's other fisheye has no tangential terms
+            tangential = terms.pop("p1"), terms.pop("p2")
     elif projection == "perspective":  # its k4 multiplies r^8, which OpenCV's model lacks
         radial = terms.pop("k1"), terms.pop("k2"), terms.pop("k3"), 0.0
         tangential = terms.pop("p1"), terms.pop("p2")
@@ -197,7 +198,7 @@ def _camera(
     principal = lens.number("cx", centre(size)[0]), lens.number("cy", centre(size)[1])
     radial = radial if any(radial) else ()
     return Camera(*pose, size, focal, principal, projection=projection, radial=radial, tangential=tangential,
-                  name=name)  # fmt: skip
+                  prism=prism, name=name)  # fmt: skip
 
 
 def _focal(lens: Fields, axis: str, pixels: int) -> float | None:
