@@ -15,6 +15,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from time import perf_counter
+from typing import get_args
 
 import numpy as np
 import peers
@@ -25,7 +26,7 @@ from splatrender.cameras import Viewpoint, plan_turntable, read_cameras
 from splatrender.formats.table import SUFFIXES
 from splatrender.model.scene import Decoder
 from splatrender.render.device.adapters import open_gpu
-from splatrender.settings import VARIANTS
+from splatrender.settings import VARIANTS, Kernel
 from splatrender.timings import Timings
 
 
@@ -82,7 +83,7 @@ def calls(path, scene, shots):
 
 
 def features(path, scene, shots):
-    """Each channel, lens and kernel. The scene is drawn with kernels that it was not trained for."""
+    """Each channel and lens."""
     few = shots[:: max(len(shots) // 40, 1)]
     with Renderer(scene) as renderer:
         plain, (width, height) = renderer.settings, few[0].camera.size
@@ -99,11 +100,28 @@ def features(path, scene, shots):
         for name, lens in lenses.items():
             seen = with_cameras(few, lambda camera, lens=lens: replace(camera, **lens))
             yield name, ms_each(partial(renderer.rehearse, seen), len(few))
-    for kernel in "2dgs", "3dgut":
-        yield kernel, frame_ms(load(path, kernel=kernel), few)
     if scene.dynamic:
         decoder = Decoder("sandwich", np.full((6, 12), 0.1, "f4"), np.full((3, 6), 0.1, "f4"))
         yield "STG Full", frame_ms(replace(scene, colours=np.tile(scene.colours, 3), decoder=decoder), few)
+
+
+def kernels(path, scene, shots):
+    """Each kernel beside gsplat's own, whichever the scene was trained with."""
+    for kernel in get_args(Kernel):
+        scene = load(path, kernel=kernel)
+        yield kernel, frame_ms(scene, shots)
+        if draw := peers.gsplat_drawer(scene, shots):
+            yield "gsplat's", ms_each(draw, len(shots))
+
+
+def sequence(path, scene, shots):
+    """The scene's file stands for every frame of a timeline, so each frame is loaded and uploaded."""
+    with tempfile.TemporaryDirectory() as folder:
+        for index in range(24):
+            Path(folder, f"frame_{index:02}{Path(path).suffix}").symlink_to(Path(path).resolve())
+        with Renderer(load(folder)) as renderer:
+            each = [Shot(shots[0].camera, index / 24) for index in range(24)]
+            yield "a file for each frame", fetched_ms(renderer, each, 1)
 
 
 def staged(path, scene, shots):
@@ -195,9 +213,8 @@ def scene_files(paths):
 
 
 def main():
-    tables = {
-        table.__name__: table for table in (frames, calls, stages, commands, choices, views, features, staged)
-    }
+    every = frames, calls, stages, commands, choices, views, features, kernels, sequence, staged
+    tables = {table.__name__: table for table in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("scenes", nargs="*", type=Path, help="by default, the bundled scene")
     parser.add_argument("--size", default="1920x1080")

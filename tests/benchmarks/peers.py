@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def gsplat_drawer(scene, shots):
     if not find_spec("gsplat") or not isinstance(scene, Scene) or scene.decoder:
         return None
     import torch
-    from gsplat import rasterization
+    from gsplat import rasterization, rasterization_2dgs
 
     def tensor(array):
         return torch.tensor(np.asarray(array, np.float32), device="cuda")
@@ -46,13 +47,18 @@ def gsplat_drawer(scene, shots):
         moved = means + dt * (paths[:, 0] + dt * (paths[:, 1] + dt * paths[:, 2]))
         return moved, rotations + dt * spins, scales, opacities * torch.exp(-((dt[:, 0] / lifetimes) ** 2))
 
+    rasterize = {
+        "3dgs": rasterization,
+        "2dgs": rasterization_2dgs,
+        "3dgut": partial(rasterization, with_ut=True, with_eval3d=True),
+    }[scene.kernel]
     views = [matrices(shot.camera) for shot in shots]
 
     @torch.no_grad()
     def draw():
         for shot, view in zip(shots, views, strict=True):
             options = {"sh_degree": scene.sh_degree or None, "packed": False, "near_plane": shot.camera.near}
-            rasterization(*splats_at(shot.time), colours, *view, *shot.camera.size, **options)
+            rasterize(*splats_at(shot.time), colours, *view, *shot.camera.size, **options)
         torch.cuda.synchronize()
 
     return draw
