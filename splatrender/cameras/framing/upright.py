@@ -17,23 +17,23 @@ ANY_TOP = np.array([0.3, 0.5, 0.8])  # the top of a picture whose roll does not 
 
 # A direction's log odds are the sum of its cues times these weights, fitted to labelled public scenes.
 WEIGHTS = {
-    "usual": 3.1,  # it is the format's usual axis
-    "usual, no other": 3.0,  # the same, where the surfaces follow none of the file's axes
-    "near usual": 1.3,
-    "z": 3.1,  # it is +Z, the next commonest
-    "sideways": -3.0,  # it is square to Y, like the normal of a wall in an upright scene
-    "askew": -3.2,  # it is an axis of the file, but not of the scene's surfaces
-    "floor nearby": -3.7,  # more surfaces face a direction beside it
-    "finer": 1.9,  # the top has smaller splats than the bottom, which no camera saw
-    "finer floor": 10.0,  # the same, where many surfaces face this way
-    "finer flat": 6.8,  # the same, where the scene is wider than it is high
-    "brighter": 9.2,  # the top is lit
-    "low floor": 19.2,  # what is seen from both ends is near the bottom
-    "one floor": 11.1,  # the surfaces that face this way lie at one height
-    "flat tops": 1.7,  # there are more of them at the top than at the bottom, which was not trained
-    "wide base": 2.6,  # the scene ends in a wide slab at the bottom
-    "grain": 2.4,  # long splats run along it
-    "grain in fog": 10.0,  # the same, where large splats hide the other cues
+    "usual": 4.7,  # it is the format's usual axis
+    "usual, no other": 3.3,  # the same, where the surfaces follow none of the file's axes
+    "near usual": 3.4,
+    "z": 4.8,  # it is +Z, the next commonest
+    "sideways": -2.3,  # it is square to Y, like the normal of a wall in an upright scene
+    "askew": -2.9,  # it is an axis of the file, but not of the scene's surfaces
+    "floor nearby": -6.1,  # more surfaces face a direction beside it
+    "finer": 2.5,  # the top has smaller splats than the bottom, which no camera saw
+    "finer floor": 14.0,  # the same, where many surfaces face this way
+    "finer flat": 10.4,  # the same, where the scene is wider than it is high
+    "brighter": 12.2,  # the top is lit
+    "low floor": 26.5,  # what is seen from both ends is near the bottom
+    "one floor": 12.2,  # the surfaces that face this way lie at one height
+    "flat tops": 2.0,  # there are more of them at the top than at the bottom, which was not trained
+    "wide base": 3.8,  # the scene ends in a wide slab at the bottom
+    "grain": 3.1,  # long splats run along it
+    "grain in fog": 21.0,  # the same, where large splats hide the other cues
 }
 
 
@@ -78,7 +78,7 @@ def cues_for(subject: Subject) -> list[tuple[np.ndarray, dict[str, float]]]:
         }
         for sign in (1, -1):
             cues = {name: sign * cue for name, cue in signed.items()} | _habits(sign * axis, subject)
-            cues["wide base"] = max(sign * base, 0)
+            cues["wide base"] = max(sign * base, 0) * _ramp(floors, 0, 0.2)
             cues["usual, no other"] = cues["usual"] * _ramp(drift, 3, 6)
             found.append((sign * axis, cues | unsigned))
     return found
