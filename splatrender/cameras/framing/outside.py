@@ -95,7 +95,11 @@ class Outside:
     def _front(self) -> Side:
         # Where the sides are alike, the file's own front wins, then its back, then its other axes.
         habits = [0.8, 0, 0.3, 0, 0.5, 0, 0.3, 0]
-        return self._ring[np.argmax(np.add(habits, [side.frontness() for side in self._ring]))]
+        odds = np.add(habits, [side.frontness() for side in self._ring])
+        # A neighbour that is nearly as good draws the view toward it, so that a tie causes no jump.
+        best, steps = odds.argmax(), np.array([-1, 0, 1])
+        shift = np.average(steps, weights=np.exp(odds[(best + steps) % AZIMUTHS] - odds[best]))
+        return self._side(math.tau * (best + round(3 * shift) / 3) / AZIMUTHS, ELEVATIONS[0])
 
     def fringe(self) -> float:
         """How coarse and ragged its upper half looks. An object's is as fine as the rest, and crisp."""
