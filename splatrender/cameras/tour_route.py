@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from splatrender.cameras.framing.inside import Inside, starts
-from splatrender.cameras.framing.panorama import View
+from splatrender.cameras.framing.panorama import View, panoramas
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.survey import Survey, Z
 from splatrender.cameras.keyframes import Key, Keyframes
@@ -43,7 +43,8 @@ class Route:
         if cameras:
             self._inside = inside = Inside.among(survey, cameras, slopes)
         else:
-            self._inside = inside = Inside(survey, starts(survey.points, STARTS), slopes)
+            indoors = panoramas(survey, survey.from_world(lens.position[None]))[0].enclosed
+            self._inside = inside = Inside(survey, starts(survey.points, STARTS), slopes, indoors)
             for count, step in ROUNDS:
                 inside.improve(inside.best(count), step)
         best, *rest = inside.best(MOST_STOPS, apart=0.15)

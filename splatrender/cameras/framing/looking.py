@@ -6,7 +6,7 @@ import numpy as np
 
 from splatrender.cameras.framing.centrepiece import around_centrepiece
 from splatrender.cameras.framing.choice import Choice, front, raised
-from splatrender.cameras.framing.inside import Inside, starts
+from splatrender.cameras.framing.inside import best_view
 from splatrender.cameras.framing.outside import ELEVATIONS, Outside
 from splatrender.cameras.framing.panorama import RAYS, SLOPES, View, panoramas
 from splatrender.cameras.framing.subject import Subject
@@ -35,9 +35,12 @@ def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
     if (uncropped or outside.surroundings.any()) and (centrepiece := around_centrepiece(survey, turning)):
         return centrepiece
     if uncropped:
-        inside = Inside(survey, starts(survey.points))
-        view = inside.search(indoors=hides)
-        if open_room or view.seen.enclosed or (fringe > SOME_FRINGE and _has_backdrop(view)):
+        inside, view = best_view(survey, indoors=hides or open_room)
+        if (
+            open_room
+            or (view.seen.enclosed and not view.buried())
+            or (fringe > SOME_FRINGE and _has_backdrop(view))
+        ):
             pivot, sweep = pivot_and_sweep(inside, view, turning)
             eye, target = survey.to_world(np.array([view.eye, view.target]))
             return Choice(eye, target, sweep, slopes=tuple(SLOPES), cropped=True, pivot=pivot)

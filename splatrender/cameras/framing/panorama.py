@@ -18,6 +18,7 @@ SLOPES = np.array([16 / 9, 1]) * math.tan(
 BATCH = 100_000  # points
 JUDGED = 0.9  # less is judged than is shown, which leaves a margin around the detail
 CLEARANCE = 0.18  # a wall this near, as a share of the view's depth, starts to count against a place
+ENCLOSED = 0.6  # the share of the sphere that is covered, in a room
 MOST_FOG = 0.08
 STILL_GOOD = 0.6  # the share of the best view's quality that the other frames of a film keep
 
@@ -47,7 +48,7 @@ class Panorama:
 
     @property
     def enclosed(self) -> bool:
-        return bool(self.coverage.mean() > 0.6)
+        return bool(self.coverage.mean() > ENCLOSED)
 
     def depths_along(self, directions: np.ndarray, default: float) -> np.ndarray:
         """The distance seen along each unit vector, or `default` where nothing is."""
@@ -112,6 +113,7 @@ class View:
         sharp_angle: float,
         forward: np.ndarray | None = None,
         slopes: np.ndarray = SLOPES,
+        indoors: bool = False,
     ) -> None:
         """Without `forward`, it looks in the best direction."""
         looks = LOOKS if forward is None else forward[None]
@@ -138,6 +140,8 @@ class View:
         at_eye_height = 0.1 + math.exp(-(((above - usual) / leeway) ** 2))
         a_little_down = np.exp(-2.8 * (looks[:, 2] + 0.12) ** 2)
         interest = count**0.5 * contrast**0.6 * at_eye_height * a_little_down
+        if indoors:
+            interest *= min(max((covered.mean() / ENCLOSED) ** 2, 0.2), 1)
 
         best = (quality * interest).argmax()
         self.seen, self.eye, self.forward = seen, seen.eye, looks[best]
@@ -159,6 +163,12 @@ class View:
     def share_in_frame(self) -> float:
         """Of all the splats that can be seen from here."""
         return float(self.seen.counts @ _frame(self.forward, SLOPES) / (self.seen.counts.sum() + 1e-9))
+
+    def buried(self) -> bool:
+        """Whether it shows no surface but the splats of a solid or a bush: huge, or at every depth."""
+        weights = _window(self.forward) * self.seen.coverage + 1e-12
+        log_angle, scatter = np.average([self.seen.log_angles, self.seen.scatter], axis=1, weights=weights)
+        return bool(log_angle > math.log(0.09) or scatter > 0.45)
 
     def nearly_as_good_as(self, other: "View") -> bool:
         return self.quality >= STILL_GOOD * other.quality and (self.fog or 0) <= max(MOST_FOG, other.fog or 0)

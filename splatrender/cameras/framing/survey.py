@@ -1,5 +1,6 @@
 """A scene set upright for the tiny renderer."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +22,11 @@ class Survey:
         self.proxy = (subject.proxy if proxy is None else proxy).turned(self.axes)
         self.points = self.from_world(subject.body.points)  # splats' centres, in random order
         self.radius = subject.radius(0.97)
+
+    def thinned(self, count: int) -> "Survey":
+        rough = copy(self)
+        rough.proxy, rough.fog = self.proxy.thinned(count), self.fog
+        return rough
 
     def from_world(self, points: np.ndarray) -> np.ndarray:
         return self.subject.to_proxy(points) @ self.axes

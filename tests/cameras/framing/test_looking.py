@@ -105,9 +105,10 @@ def test_a_relief_fills_the_picture_and_only_sways():
     assert "--sweep 16" in plan.notes[0]
 
 
-def test_a_solid_object_is_whole():
+@pytest.mark.parametrize("size", [0.03, 0.012], ids=["solid", "bush"])
+def test_a_solid_object_is_whole(size):
     points = sphere(30_000) * np.random.default_rng(2).random((30_000, 1)) ** (1 / 3)
-    camera = still(splats(points, 0.03), up=(0, -1, 0))
+    camera = still(splats(points, size), up=(0, -1, 0))
     assert abs(pixels(camera, points) / camera.size - 0.5).max() < 0.5
 
 
@@ -170,6 +171,8 @@ def test_a_still_is_at_a_moment_when_something_shows():
         ("corpus/burger.spz", (0, 1, 0), None),
         ("corpus/robot_head.spz", (0, 1, 0), (0, 0, 1)),
         ("corpus/leica_brush.ply", (0, -0.8, -0.6), None),
+        ("static/tropical_garden", (0, -1, 0), None),
+        ("corpus/ghar360.splat", (0, 0, 1), (0, 1, 0)),
         ("static/wolf_v2_sh3.spz", (0, -1, 0), None),
         ("static/toy_cat_sh3.compressed.ply", (0, -1, 0), (0, 0, -1)),
     ],
