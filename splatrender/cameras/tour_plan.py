@@ -8,6 +8,7 @@ import numpy as np
 from splatrender.cameras.framing import Framing, Turn, moved, training
 from splatrender.cameras.framing.choice import Choice
 from splatrender.cameras.framing.cloud import Cloud
+from splatrender.cameras.framing.fit import FILL, Fit
 from splatrender.cameras.framing.outside import finest_detail
 from splatrender.cameras.framing.survey import Survey
 from splatrender.cameras.keyframes import Key, Keyframes
@@ -24,8 +25,9 @@ from splatrender.model.pose import turn, unit
 DEFAULT_SECONDS = 20.0
 LONGEST = 3600.0
 DEGREES_A_SECOND = 6.0  # around an object
-CLOSENESS = (0, 0.05, 0.45, 0.95, 1, 0.95, 0.45, 0.05, 0)  # of each key, from the whole to the detail
-MAGNIFICATION = 2.4
+CLOSENESS = (0, 0.3, 0.65, 0.95, 1, 0.95, 0.65, 0.3, 0)  # of each key, from the whole to the detail
+MAGNIFICATION = 2.2
+TOUR_FILL = 0.98  # a moving picture needs less of a margin than a still
 FEWEST_CAMERAS, MOST_CAMERAS = 4, 200  # of a route
 
 
@@ -95,9 +97,10 @@ def _whole_to_detail(survey: Survey, framing: Framing, seconds: float, whole: Cl
     detail = finest_detail(survey, camera, 1 - 1 / MAGNIFICATION if framing.choice.cropped else 1)
     arm, distance = camera.position - centre, math.dist(camera.position, detail)
     nearest = distance
+    slope = math.tan(math.radians(framing.placed.fov or default_fov("perspective")) / 2)
     if whole:  # it stays outside the ball that holds the object
         nearest = min(max(1.1 * whole.quantile(whole.distances(detail), 0.995), distance / 2), distance)
-    slope = math.tan(math.radians(framing.placed.fov or default_fov("perspective")) / 2)
+        slope *= _share_at_ends(whole, framing, up) * FILL / TOUR_FILL
     keys = []
     for along, closeness in zip(np.linspace(0, 1, len(CLOSENESS)), CLOSENESS, strict=True):
         magnification = MAGNIFICATION**closeness
@@ -108,6 +111,18 @@ def _whole_to_detail(survey: Survey, framing: Framing, seconds: float, whole: Cl
         fov = 2 * math.degrees(math.atan(slope / magnification * (distance / nearest) ** closeness))
         keys.append(Key(tuple(eye), tuple(target), along * seconds, fov))
     return keys
+
+
+def _share_at_ends(whole: Cloud, framing: Framing, up: np.ndarray) -> float:
+    """The first and last frames hold the object. That may take a narrower lens than the whole arc."""
+    centre = np.array(framing.placed.target)
+    forward = centre - framing.camera.position
+
+    def lens(degrees: float, sweep: float) -> float:
+        fit = Fit(whole, turn(up, math.radians(degrees)) @ forward, up, sweep)
+        return float((fit.slopes(centre, math.hypot(*forward)) / framing.camera.size).max())
+
+    return max(lens(-framing.sweep / 2, 0), lens(framing.sweep / 2, 0)) / lens(0, framing.sweep)
 
 
 def _rounded(key: Key) -> Key:
