@@ -23,7 +23,7 @@ from splatrender.settings import Projection
 
 WIDEST_FIT = 100.0  # a fisheye or a panorama stands where a lens of this many degrees would
 ZOOM = (15.0, 75.0)  # the degrees within which a training camera is zoomed, rather than moved
-CLEAR_LEAD = 3.5  # in log odds; an up direction that leads the next by less is doubtful
+CLEAR_LEAD = 4.0  # in log odds; an up direction that leads the next by less is doubtful
 
 
 @dataclass(frozen=True)

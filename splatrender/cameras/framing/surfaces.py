@@ -45,16 +45,16 @@ class Surfaces:
         """The share of the surfaces that would be floors, if this were up."""
         return float(self._weights @ np.exp(SHARPNESS * ((self._normals @ direction) ** 2 - 1)))
 
-    def profile(self, direction: np.ndarray) -> tuple[float, float, np.ndarray, np.ndarray]:
-        """The bottom and the top and, at heights between them, the shares of level area and of width."""
+    def profile(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The bottom, median and top, and at 20 heights the shares of level area and of width."""
         heights = self._points @ direction
-        bottom, top = np.quantile(heights, [0.02, 0.98]) + np.array([-1e-6, 1e-6])
+        bottom, _, top = marks = np.quantile(heights, [0.02, 0.5, 0.98]) + np.array([-1e-6, 0, 1e-6])
         near = np.exp(
             -(((np.linspace(bottom, top, 20)[:, None] - heights) / (0.04 * self._reach)) ** 2).clip(0, 30)
         )
         level = self._areas * np.exp(12 * ((self._discs @ direction) ** 2 - 1))
         widths = (self._points**2).sum(axis=1) - heights**2 + 1e-9
-        return bottom, top, near @ level, near @ widths / widths.sum()
+        return marks, near @ level, near @ widths / widths.sum()
 
     def roundness(self, direction: np.ndarray) -> float:
         """Of the ground plan: from 0 for a line, on which nothing can stand, to 1 for a disc."""

@@ -17,23 +17,24 @@ ANY_TOP = np.array([0.3, 0.5, 0.8])  # the top of a picture whose roll does not 
 
 # A direction's log odds are the sum of its cues times these weights, fitted to labelled public scenes.
 WEIGHTS = {
-    "usual": 4.7,  # it is the format's usual axis
-    "usual, no other": 3.3,  # the same, where the surfaces follow none of the file's axes
-    "near usual": 3.4,
-    "z": 4.8,  # it is +Z, the next commonest
-    "sideways": -2.3,  # it is square to Y, like the normal of a wall in an upright scene
-    "askew": -2.9,  # it is an axis of the file, but not of the scene's surfaces
-    "floor nearby": -6.1,  # more surfaces face a direction beside it
-    "finer": 2.5,  # the top has smaller splats than the bottom, which no camera saw
-    "finer floor": 14.0,  # the same, where many surfaces face this way
-    "finer flat": 10.4,  # the same, where the scene is wider than it is high
-    "brighter": 12.2,  # the top is lit
-    "low floor": 26.5,  # what is seen from both ends is near the bottom
-    "one floor": 12.2,  # the surfaces that face this way lie at one height
-    "flat tops": 2.0,  # there are more of them at the top than at the bottom, which was not trained
-    "wide base": 3.8,  # the scene ends in a wide slab at the bottom
-    "grain": 3.1,  # long splats run along it
-    "grain in fog": 21.0,  # the same, where large splats hide the other cues
+    "usual": 5.4,  # it is the format's usual axis
+    "usual, no other": 3.2,  # the same, where the surfaces follow none of the file's axes
+    "near usual": 3.7,
+    "z": 4.5,  # it is +Z, the next commonest
+    "sideways": -1.9,  # it is square to Y, like the normal of a wall in an upright scene
+    "askew": -3.1,  # it is an axis of the file, but not of the scene's surfaces
+    "floor nearby": -5.7,  # more surfaces face a direction beside it
+    "finer": 2.4,  # the top has smaller splats than the bottom, which no camera saw
+    "finer floor": 12.7,  # the same, where many surfaces face this way
+    "finer flat": 10.5,  # the same, where the scene is wider than it is high
+    "brighter": 14.9,  # the top is lit
+    "low floor": 31.0,  # what is seen from both ends is near the bottom
+    "bottom-heavy": 29.0,  # most splats are low, where the scene is wider than it is high
+    "one floor": 18.8,  # the surfaces that face this way lie at one height
+    "flat tops": 3.1,  # there are more of them at the top than at the bottom, which was not trained
+    "wide base": 3.2,  # the scene ends in a wide slab at the bottom
+    "grain": 3.5,  # long splats run along it
+    "grain in fog": 22.0,  # the same, where large splats hide the other cues
 }
 
 
@@ -52,8 +53,9 @@ def cues_for(subject: Subject) -> list[tuple[np.ndarray, dict[str, float]]]:
     drift = min(map(_degrees_between, levelled, np.eye(3)))
     found = []
     for i, axis in enumerate([*np.eye(3), *_other_axes(surfaces, np.array(subject.usual_ups[0], float))]):
-        bottom, top, level, wide = surfaces.profile(axis)
+        (bottom, median, top), level, wide = surfaces.profile(axis)
         floors = math.sqrt(surfaces.facing(axis) + 0.01)
+        flat = max(math.tanh(math.log(radius / (top - bottom))), 0)
         finer, brighter, seen_height = _from_both_ends(proxy, axis, radius)
         base = _ramp(surfaces.roundness(axis), 0.15, 0.4) * math.log(
             (wide[:3].max() + 0.05) / (wide[-3:].max() + 0.05)
@@ -61,9 +63,10 @@ def cues_for(subject: Subject) -> list[tuple[np.ndarray, dict[str, float]]]:
         signed = {
             "finer": finer,
             "finer floor": floors * finer,
-            "finer flat": max(math.tanh(math.log(radius / (top - bottom))), 0) * finer,
+            "finer flat": flat * finer,
             "brighter": min(max(brighter, -0.35), 0.35),
             "low floor": floors * (bottom + top - 2 * seen_height) / (top - bottom),
+            "bottom-heavy": flat * ((bottom + top) / 2 - median) / (top - bottom),
             "flat tops": math.log((level[-4:].max() + 0.005) / (level[:4].max() + 0.005)),
         }
         grain = math.log(max(surfaces.grain(axis), 0.008) + 0.01)
