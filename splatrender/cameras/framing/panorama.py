@@ -15,7 +15,7 @@ from splatrender.model.pose import axes_along
 SLOPES = np.array([16 / 9, 1]) * math.tan(
     math.radians(30)
 )  # the half-width and half-height of a place's lens
-BATCH = 100_000  # points
+BATCH = 60_000  # points; more would leave the cache
 JUDGED = 0.9  # less is judged than is shown, which leaves a margin around the detail
 CLEARANCE = 0.18  # a wall this near, as a share of the view's depth, starts to count against a place
 ENCLOSED = 0.6  # the share of the sphere that is covered, in a room
