@@ -98,7 +98,7 @@ def _ramp(value: float, low: float, high: float) -> float:
 def _habits(up: np.ndarray, subject: Subject) -> dict[str, float]:
     cosine = max(float(up @ usual) for usual in subject.usual_ups)
     plus_y = 0.3 * up[1] * (len(subject.usual_ups) > 1)  # the commoner, where a format has both ends of Y
-    is_z = up[2] > LEVEL
+    is_z = up[2] > LEVEL and not subject.spacetime  # whose rigs face along +Z
     sideways = abs(up[1]) < 0.1 and not is_z
     return {"usual": cosine > LEVEL, "near usual": cosine + plus_y, "z": is_z, "sideways": sideways}
 
