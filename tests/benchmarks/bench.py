@@ -84,12 +84,11 @@ def calls(path, scene, shots):
 
 def features(path, scene, shots):
     """Each channel and lens."""
-    few = shots[:: max(len(shots) // 40, 1)]
     with Renderer(scene) as renderer:
-        plain, (width, height) = renderer.settings, few[0].camera.size
+        plain, (width, height) = renderer.settings, shots[0].camera.size
         for channels in (), ("depth",), ("median_depth",), ("normals",):
             renderer.settings = replace(plain, channels=channels)
-            yield "".join(channels) or "plain", ms_each(partial(renderer.rehearse, few), len(few))
+            yield "".join(channels) or "plain", ms_each(partial(renderer.rehearse, shots), len(shots))
         renderer.settings = plain
         panorama = {"projection": "equirectangular", "focal": (width / (2 * np.pi), height / np.pi)}
         lenses = {
@@ -98,11 +97,11 @@ def features(path, scene, shots):
             "panorama": panorama,
         }
         for name, lens in lenses.items():
-            seen = with_cameras(few, lambda camera, lens=lens: replace(camera, **lens))
-            yield name, ms_each(partial(renderer.rehearse, seen), len(few))
+            seen = with_cameras(shots, lambda camera, lens=lens: replace(camera, **lens))
+            yield name, ms_each(partial(renderer.rehearse, seen), len(shots))
     if scene.dynamic:
         decoder = Decoder("sandwich", np.full((6, 12), 0.1, "f4"), np.full((3, 6), 0.1, "f4"))
-        yield "STG Full", frame_ms(replace(scene, colours=np.tile(scene.colours, 3), decoder=decoder), few)
+        yield "STG Full", frame_ms(replace(scene, colours=np.tile(scene.colours, 3), decoder=decoder), shots)
 
 
 def kernels(path, scene, shots):
