@@ -97,12 +97,12 @@ def _evaluations(request: Request, scenes: list[str]) -> "Iterator[Evaluation]":
     from splatrender.formats import scene_name
 
     each = [request.for_scene(name) for name in scenes]
-    request.inputs += map(Path, filter(os.path.isfile, scenes))
+    request.inputs.add(map(Path, filter(os.path.isfile, scenes)))
     guide = _reference(request) if request["against"] else max(each, key=_side_files)
     labels = names.distinct(map(scene_name, scenes)) if len(scenes) > 1 else [""]
     with ExitStack() as stack:
         guide_scene = stack.enter_context(closing(guide.scene()))
-        request.inputs += guide_scene.sources
+        request.inputs.add(guide_scene.sources)
         guide_views = _views(request, guide_scene)
         for one, label in zip(each, labels, strict=True):
             with closing(guide_scene if one is guide else one.scene()) as scene, request.console as console:
@@ -148,7 +148,7 @@ def _views(request: Request, scene: "Drawable") -> "Views":
         views = rendered_views(scene, request.viewpoint, **chosen)
     else:
         views = photographed_views(scene, request.viewpoint, images=request["images"], **chosen)
-    request.inputs += views.sources
+    request.inputs.add(views.sources)
     request.console.note(*views.notes)
     return views
 

@@ -45,7 +45,7 @@ def write_each(request: Request, planning: Planning) -> None:
     scenes = list(dict.fromkeys(each_scene(request["scenes"])))
     if lacking and len(scenes) > 1:
         raise UsageError(f"{lacking[0]} would be written for every scene; put {{scene}} in its name too")
-    request.inputs += filter(os.path.isfile, map(Path, scenes))
+    request.inputs.add(filter(os.path.isfile, map(Path, scenes)))
     # A worker loads its scene a second time, which pays for small scenes and spare cores.
     workers = min(CORES // 2, sum(map(_is_small, scenes)) // 2, _MOST_AHEAD)
     with closing(PlanningPool(workers)) if workers > 1 else nullcontext() as pool:

@@ -19,6 +19,7 @@ from splatrender.cli.options.rendering_options import SAMPLING
 from splatrender.cli.options.scene_options import CLEANING, LOADING
 from splatrender.errors import InfoNote, SplatError
 from splatrender.output import Output, check_writable
+from splatrender.output.files import Inputs
 from splatrender.settings import Settings
 from splatrender.timings import Timings
 
@@ -37,7 +38,7 @@ class Request:
         self._given = given
         self.console = Console(bool(self["quiet"]))
         self.timings = Timings()
-        self.inputs: list[Path] = []  # every file that has been read, or belongs with one that has
+        self.inputs = Inputs()  # every file that has been read, or belongs with one that has
         self.in_batch = False
         self.planning_pool: PlanningPool | None = None
         self.output: Output | None = None  # set by a command that writes frames
@@ -106,7 +107,7 @@ class Request:
             plan = replace(plan, why_blank=lambda: plan_for(scene).why_blank())
         else:
             plan = plan_for(scene)
-        self.inputs += plan.sources
+        self.inputs.add(plan.sources)
         self.settings = replace(self.settings, sampling=from_flags(plan.shots, **self._values(SAMPLING)))
         if plan.background and self.settings.background == "auto":
             self.settings = replace(self.settings, background=plan.background)
@@ -139,7 +140,7 @@ class Request:
     def scene(self) -> "Drawable":
         with self.timings.measure("load"):
             scene = self.source.load()
-        self.inputs += scene.sources
+        self.inputs.add(scene.sources)
         self.console.note(*scene.notes)
         return scene
 

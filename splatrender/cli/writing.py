@@ -28,6 +28,7 @@ def write(request: Request, scene: "Drawable", plan: "Plan", output: Output, dev
     from splatrender import job
     from splatrender.cameras import cameras_json
 
+    request.inputs.add(plan.sources)
     fps = request["fps"] or plan.fps
     work = job.Job(
         scene,
@@ -35,7 +36,7 @@ def write(request: Request, scene: "Drawable", plan: "Plan", output: Output, dev
         request.settings,
         output,
         fps,
-        inputs=(*request.inputs, *plan.sources),
+        inputs=request.inputs,
         frame_range=request["frame_range"],
         resume=bool(request["resume"]),
         load=request.source.absolute().load,

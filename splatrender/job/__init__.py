@@ -19,6 +19,7 @@ from splatrender.model.drawable import Drawable
 from splatrender.model.frame import Frame
 from splatrender.model.shot import Shot
 from splatrender.output import Output, false_colour, files
+from splatrender.output.files import Inputs
 from splatrender.output.picture import Picture, is_blank
 from splatrender.output.writer import Writer
 from splatrender.settings import Settings
@@ -46,7 +47,7 @@ class Job:
     settings: Settings  # its `pixel_format` and `channels` are taken from the output instead
     output: Output
     fps: float = 30.0
-    inputs: tuple[Path, ...] = ()  # files that no output may replace, besides the scene's own sources
+    inputs: Inputs | tuple[Path, ...] = ()  # what no output may replace, besides the scene's own sources
     frame_range: tuple[int | None, int | None] | None = None  # A:B, without B; None leaves an end open
     resume: bool = False
     load: Callable[[], Drawable] | None = None  # picklable; how a cluster's workers get the scene

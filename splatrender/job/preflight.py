@@ -76,5 +76,5 @@ def _destinations(
     destinations = [Destination(target, view_names, identity) for target in job.output.targets]
     paths = [*job.output.others, *(path for place in destinations for path in place.paths_of(numbers))]
     files.check_distinct(paths)
-    files.check_replaceable(paths, {*job.scene.sources, *job.inputs, *holdouts})
+    files.check_replaceable(paths, job.inputs, [*job.scene.sources, *holdouts])
     return destinations

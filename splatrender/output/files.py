@@ -27,7 +27,25 @@ class NotReplacedError(SplatError):
     """A finished file has been given another name, because the earlier one could not be replaced."""
 
 
-def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
+class Inputs:
+    """Files that no output may replace. A folder stands for every file in it.
+
+    Each is looked up once, when it is added, so one `Inputs` can serve a batch of many scenes.
+    """
+
+    def __init__(self, paths: Iterable[Path] = ()) -> None:
+        self._inodes: set[object] = set()
+        self.add(paths)
+
+    def add(self, paths: Iterable[Path]) -> None:
+        self._inodes.update([_inode(path) for path in paths if os.path.exists(path)])  # noqa: PTH110
+
+    def __contains__(self, path: Path) -> bool:
+        folders = (*real(path).parents, *Path(os.path.abspath(path)).parents)  # noqa: PTH100 (keeps links)
+        return not self._inodes.isdisjoint(map(_inode, (path, *filter(Path.exists, folders))))
+
+
+def check_writable(path: Path, inputs: Inputs | Iterable[Path] = ()) -> None:
     """Refuse a path that is a folder, cannot be written, or is one of the `inputs`. Creates nothing."""
     check_replaceable([path], inputs)
     with write_errors(path):
@@ -38,12 +56,9 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
         probe.unlink()
 
 
-def check_replaceable(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse paths under which something already lies that an output must not take the place of.
-
-    A folder among the `inputs` stands for every file in it.
-    """
-    protected = None
+def check_replaceable(paths: Iterable[Path], *inputs: Inputs | Iterable[Path]) -> None:
+    """Refuse paths under which something already lies that an output must not take the place of."""
+    protected = [each if isinstance(each, Inputs) else Inputs(each) for each in inputs]
     for path in paths:
         with write_errors(path):
             try:
@@ -54,10 +69,7 @@ def check_replaceable(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
                 raise UsageError(f"{path} is a folder; name a file in it, such as {path / '%04d.png'}")
             if _is_stream(path):
                 raise UsageError(f"{path} is an open stream, and outputs are written whole; name a file")
-            if protected is None:
-                protected = {_inode(each) for each in inputs if os.path.exists(each)}  # noqa: PTH110
-            folders = (*real(path).parents, *Path(os.path.abspath(path)).parents)  # noqa: PTH100 (keeps links)
-            if not protected.isdisjoint(map(_inode, (path, *filter(Path.exists, folders)))):
+            if any(path in each for each in protected):
                 raise UsageError(f"{path} is an input of this command; choose another name for the output")
             if not path.is_file() or not os.access(path, os.W_OK):
                 raise SplatError(f"{path} is read-only or not a plain file; choose another name")
@@ -74,7 +86,7 @@ def check_distinct(paths: Iterable[Path]) -> None:
 
 def write_file(path: Path, data: bytes) -> None:
     """Write a small file whole or not at all, creating its folder."""
-    check_replaceable([path], ())
+    check_replaceable([path])
     remove_leftovers([path])
     with whole(path) as draft, write_errors(path):
         draft.write_bytes(data)

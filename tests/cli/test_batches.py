@@ -11,14 +11,15 @@ from writing import contents, listing
 
 from splatrender.cameras import plans
 from splatrender.cli import main, many_scenes
+from splatrender.output import files
 from splatrender.output.encoders import bands
 
 
 @pytest.fixture
 def scans(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    files = {f"scans/{name}.ply": scene_files.ply(scene_files.gaussians(50, seed=ord(name))) for name in "ac"}
-    scene_files.save(Path(), files | {"scans/b.ply": b"ply\nbroken"})
+    good = {f"scans/{name}.ply": scene_files.ply(scene_files.gaussians(50, seed=ord(name))) for name in "ac"}
+    scene_files.save(Path(), good | {"scans/b.ply": b"ply\nbroken"})
     return ["scans/a.ply", "scans/b.ply", "scans/c.ply"]
 
 
@@ -43,6 +44,17 @@ def test_turntables_with_a_folder_and_passes_for_each(scans, capfd):
     assert main([*line.split(), "{scene}/%d.npy"]) == 0
     assert sorted(contents(Path("c"))) == ["0.npy", "0.png", "1.npy", "1.png"]
     assert listing(Path()) == ["a", "c", "scans"] and capfd.readouterr().err.count("Rendering on") == 1
+
+
+def test_a_batch_that_runs_again_does_not_look_up_every_input_for_each_scene(scans, monkeypatch):
+    for number in range(12):
+        Path(f"{number}.ply").write_bytes(Path(scans[0]).read_bytes())
+    line = ["render", *map(str, Path().glob("*.ply")), "-o", "{scene}.png", "--size", "8x8", "--quiet"]
+    assert main(line) == 0
+    looked_up, inode = [], files._inode
+    monkeypatch.setattr(files, "_inode", lambda path: looked_up.append(path.name) or inode(path))
+    assert main(line) == 0
+    assert 0 < looked_up.count("0.ply") < 12
 
 
 def test_shots_planned_in_other_processes_are_the_same(scans, monkeypatch, capfd):
