@@ -128,6 +128,7 @@ def test_many_parts_can_start_at_the_same_moment(tmp_path):
         record = Record(pattern, {"scene": "the same"})
         start.wait(10)
         record.claim()
+        assert os.name == "nt" or not record.difference()  # Windows may hide a file during a rename
         return record
 
     with ThreadPoolExecutor(8) as pool:
