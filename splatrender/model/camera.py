@@ -225,7 +225,8 @@ def check_aperture(what: str, diameter: float) -> None:
 def _floats(what: str, given: Any, count: int | None = None) -> tuple[float, ...]:
     values = tuple(checks.array(what, given, float).ravel().tolist())
     if not finite(*values) or count not in (None, len(values)):
-        raise UsageError(f"{what} must be {'two ' if count else ''}finite numbers, not {listed(values)}")
+        amount = {None: "", 2: "two ", 4: "four "}[count]
+        raise UsageError(f"{what} must be {amount}finite numbers, not {listed(values)}")
     return values
 
 
