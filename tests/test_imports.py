@@ -19,7 +19,7 @@ LAYERS = [
     {"cleaning"},
     {"model"},
     {"settings", "timings"},
-    {"errors", "limits", "deflate", "scenes", "shaders"},
+    {"errors", "limits", "deflate", "parallel", "scenes", "shaders"},
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
 # `frame.save` and Jupyter's display are conveniences, which import the encoders only when they are called.

@@ -11,6 +11,7 @@ import numpy as np
 from splatrender.render.device import native
 from splatrender.render.device.adapters import Gpu
 from splatrender.render.device.failures import device_errors
+from splatrender.render.layouts import pieces
 
 TILE, REACH, SSIM_ONE = 16, 5, 1 << 20  # as in the shader
 BAND_PIXELS = 1 << 21  # a larger picture is scored in bands of rows, which bounds memory and submission time
@@ -76,7 +77,7 @@ class Scorer:
             data = picture[start:stop].reshape(-1)
             queue.write_buffer(buffer, 0, np.pad(data, (0, -data.size % 4)) if data.size % 4 else data)
 
-        tiles = -(-width // TILE), -(-(end - top) // TILE)
+        tiles = pieces(width, TILE), pieces(end - top, TILE)
         encoder = self._device.create_command_encoder()
         native.compute_pass(encoder, [(self._pipeline, bindings, (*tiles, 1))], None)
         encoder.copy_buffer_to_buffer(buffers.sums, 0, buffers.readback, 0, buffers.sums.size)
@@ -89,7 +90,7 @@ class Scorer:
     def _buffers(self, width: int, rows: int) -> tuple[_Buffers, Any]:
         thread = threading.get_ident()
         if thread not in self._by_thread or self._by_thread[thread][0] != (width, rows):
-            picture, sums = 4 * width * (rows + 2 * REACH), 8 * -(-width // TILE) * -(-rows // TILE)
+            picture, sums = 4 * width * (rows + 2 * REACH), 8 * pieces(width, TILE) * pieces(rows, TILE)
             uses = [(size, "STORAGE|COPY_DST") for size in (24, picture, picture)]
             uses += [(sums, "STORAGE|COPY_SRC"), (sums, "MAP_READ|COPY_DST")]
             buffers = _Buffers(*(self._device.create_buffer(size=size, usage=use) for size, use in uses))

@@ -28,7 +28,6 @@ def write(request: Request, scene: "Drawable", plan: "Plan", output: Output, dev
     from splatrender import job
     from splatrender.cameras import cameras_json
 
-    request.inputs.add(plan.sources)
     fps = request["fps"] or plan.fps
     work = job.Job(
         scene,

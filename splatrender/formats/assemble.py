@@ -1,13 +1,11 @@
 """Decode a file's rows into one scene, in blocks that fit the cache, on every core."""
 
-import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from math import ceil
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +13,8 @@ from splatrender.cleaning import Cleaning
 from splatrender.formats.floaters import floaters
 from splatrender.formats.reader import Rows, to_half
 from splatrender.model.scene import Motion, Scene
+from splatrender.parallel import THREADS, in_threads
 
-THREADS = min(8, os.cpu_count() or 1)  # each holds a few blocks
 BLOCK_ROWS = 8192 * THREADS  # small blocks fit the cache, but make many threads queue for the interpreter
 _STILL = ("means", "scales", "rotations", "opacities", "colours", "sh")
 _KEPT, _CLEANED, _UNSOUND, _PADDING = range(4)  # what becomes of a row
@@ -25,18 +23,7 @@ _DROPPED = {
     _PADDING: "rows that are all zeros, and only pad the file",
 }
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Arrays = dict[str, np.ndarray]
-
-
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int = THREADS) -> list[Result]:
-    """`work` on each item, in order. An error or Ctrl-C abandons the items that have not begun."""
-    items = list(items)
-    if min(len(items), threads) <= 1:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(threads, "load") as pool:
-        return list(pool.map(work, items))
 
 
 def assemble(parts: Sequence[Rows], cleaning: Cleaning) -> Scene:

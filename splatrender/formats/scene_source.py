@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from splatrender.cleaning import Cleaning
 from splatrender.errors import SplatError
@@ -44,10 +44,6 @@ class FileSource:
         """The same, for a process with another working folder."""
         paths, related = (tuple(map(Path.absolute, each)) for each in (self.paths, self.related))
         return replace(self, paths=paths, related=related)
-
-    def cleaned(self, **fields: Any) -> Self:
-        """With these fields of its `Cleaning` changed."""
-        return replace(self, options=replace(self.options, cleaning=replace(self.options.cleaning, **fields)))
 
 
 def resolve_scene(name: str | PathLike[str], options: Options) -> FileSource:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from splatrender.formats.assemble import in_threads
 from splatrender.formats.fields import parse_json
 from splatrender.formats.header_comments import model_fields, read_comments
 from splatrender.formats.reader import (
@@ -30,6 +29,7 @@ from splatrender.formats.scene_file import SceneFile
 from splatrender.formats.sog_files import Bundle, Folder, decode_image, image_width
 from splatrender.formats.unpack import check_count
 from splatrender.model.scene import Scene
+from splatrender.parallel import in_threads
 
 _IMAGES = {"means": 2, "scales": 1, "quats": 1, "sh0": 1, "shN": 2}  # how many each section has
 _CENTROIDS = ("shN", 0)

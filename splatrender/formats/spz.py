@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from splatrender.formats.assemble import in_threads
 from splatrender.formats.axes import Axes
 from splatrender.formats.reader import (
     DEGREE_4_NOTE,
@@ -31,6 +30,7 @@ from splatrender.formats.unpack import check_count, check_growth
 from splatrender.limits import MAX_HEADER_BYTES
 from splatrender.model.camera import DEFAULT_UP
 from splatrender.model.scene import Scene
+from splatrender.parallel import in_threads
 
 MAGIC = b"NGSP"
 _HEADER = struct.Struct("<4xIIBBBB")

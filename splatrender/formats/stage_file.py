@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -13,7 +12,6 @@ import numpy as np
 
 from splatrender.cleaning import Cleaning, places
 from splatrender.errors import SplatError, UsageError
-from splatrender.formats.assemble import in_threads
 from splatrender.formats.discovery import DEMO
 from splatrender.formats.fields import Fields, check_header, located, parse_json
 from splatrender.formats.file_names import scene_name
@@ -24,7 +22,8 @@ from splatrender.formats.unpack import check_parts
 from splatrender.limits import MAX_JSON_BYTES
 from splatrender.model.drawable import Drawable
 from splatrender.model.scene import Scene
-from splatrender.model.stage import Key, Placement, Stage
+from splatrender.model.stage import Key, Placement, Stage, take_free_name
+from splatrender.parallel import in_threads
 from splatrender.settings import DecoderForm, Kernel
 
 _NO_SPLATS = Scene(np.zeros((0, 3)), np.zeros((0, 3)), np.zeros((0, 4)), np.zeros(0), np.zeros((0, 3)))
@@ -108,9 +107,6 @@ class StageSource:
     def absolute(self) -> Self:
         entries = tuple(replace(entry, source=entry.source.absolute()) for entry in self.entries)
         return replace(self, path=self.path.absolute(), entries=entries)
-
-    def cleaned(self, **changes: Any) -> Self:
-        return replace(self, cleaning=replace(self.cleaning, **changes))
 
     def _cleaned_source(self, entry: _Entry) -> FileSource:
         """With the stage's cleaning too. A scene that moves is cropped where it starts."""
@@ -203,15 +199,12 @@ def _colour(stage: Fields, key: str) -> tuple[float, ...]:
 
 def _with_names(entries: list[_Entry]) -> tuple[_Entry, ...]:
     """A scene that is a folder is named after it, not after the meta.json or point_cloud.ply inside."""
-    taken = {entry.placement.name for entry in entries}
+    taken = {entry.placement.name for entry in entries if entry.placement.name}
 
     def named(entry: _Entry) -> _Entry:
         paths = entry.source.paths
         stem = scene_name(paths[0] if len(paths) == 1 else os.path.commonpath(paths)) if paths else DEMO
-        candidates = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
-        name = next(name for name in candidates if name not in taken)
-        taken.add(name)
-        return replace(entry, placement=replace(entry.placement, name=name))
+        return replace(entry, placement=replace(entry.placement, name=take_free_name(stem, taken)))
 
     return tuple(entry if entry.placement.name else named(entry) for entry in entries)
 

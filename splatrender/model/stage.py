@@ -188,9 +188,16 @@ def _triple(what: str, value: ArrayLike) -> Vector:
     return tuple(checks.vector(what, value).tolist())
 
 
+def take_free_name(stem: str, taken: set[str]) -> str:
+    """Add a new name to `taken`, and return it. A second `vase` becomes `vase_2`."""
+    candidates = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+    taken.add(name := next(name for name in candidates if name not in taken))
+    return name
+
+
 def _named(placements: list[Placement]) -> tuple[Placement, ...]:
-    """Each with a name of its own. A second `vase.ply` becomes `vase_2`."""
-    taken = set()
+    """Each with a name of its own."""
+    taken: set[str] = set()
     for name in filter(None, (each.name for each in placements)):
         if name in taken:
             raise UsageError(f"two scenes are named {name!r}; rename one")
@@ -199,9 +206,7 @@ def _named(placements: list[Placement]) -> tuple[Placement, ...]:
     def with_free_name(placement: Placement) -> Placement:
         sources = placement.scene.sources
         stem = (sources and sources[0].name.partition(".")[0]) or "scene"
-        candidates = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
-        taken.add(name := next(name for name in candidates if name not in taken))
-        return replace(placement, name=name)
+        return replace(placement, name=take_free_name(stem, taken))
 
     return tuple(each if each.name else with_free_name(each) for each in placements)
 

@@ -1,18 +1,12 @@
-"""Independent pieces of NumPy work, on several cores."""
+"""How many cores framing uses."""
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
-T = TypeVar("T")
-R = TypeVar("R")
+from splatrender.parallel import Item, Result, in_threads
 
 THREADS = min(4, (os.cpu_count() or 1) // 2 or 1)  # more would only wait for the interpreter's lock
 
 
-def mapped(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    if min(THREADS, len(items)) < 2:
-        return list(map(work, items))
-    with ThreadPoolExecutor(THREADS, "framing") as pool:
-        return list(pool.map(work, items))
+def mapped(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    return in_threads(work, items, THREADS)
