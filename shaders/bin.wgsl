@@ -1,16 +1,7 @@
 // List each cell's splats, nearest first: `count_entries`, then scan.wgsl, then `write_entries`.
 // Splats arrive sorted and keep their order, so the lists need no sort of their own.
 
-#include counting
-
-@group(0) @binding(2) var<storage> slabs: array<Slab>;
-@group(0) @binding(3) var<storage> order: array<u32>;
-@group(0) @binding(4) var<storage> boxes: array<u32>;
-@group(0) @binding(5) var<storage, read_write> sorted_boxes: array<u32>;
-@group(0) @binding(6) var<storage, read_write> table: array<u32>;
-@group(0) @binding(7) var<storage> starts: array<u32>;
-@group(0) @binding(8) var<storage, read_write> lists: array<u32>;
-@group(0) @binding(9) var<storage, read_write> total_area: atomic<u32>;  // of all views' boxes, in cells
+#include entries
 
 const LANES = 256u;
 const LINES = MAX_CELLS_ACROSS;
@@ -44,7 +35,6 @@ fn count_entries(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) lane: u32,
 ) {
-    let base = group.y * batch.slots;
     let cells = batch.cells.x * batch.cells.y;
     for (var cell = lane; cell < cells; cell += LANES) {
         atomicStore(&corners[cell], 0u);
@@ -55,16 +45,14 @@ fn count_entries(
     let block = block_of(group, groups);
     var area = 0u;
     for (var place = block.x + lane; place < block.y; place += LANES) {
-        let packed_box = boxes[base + order[base + place]];
-        sorted_boxes[base + place] = packed_box;
-        let box = unpack4xU8(packed_box);
+        let box = gather_box(view_of(group.y), place);
         let first = box.xy / BOX_STEPS;
         let after = box.zw / BOX_STEPS + 1u;
         mark_corner(first, 1);
         mark_corner(vec2(after.x, first.y), -1);
         mark_corner(vec2(first.x, after.y), -1);
         mark_corner(after, 1);
-        area += (box.z + 1u - box.x) * (box.w + 1u - box.y);
+        area += area_of(box);
     }
     atomicAdd(&block_area, area);
     workgroupBarrier();
@@ -115,11 +103,7 @@ fn owner_of(entry: u32, word: u32) -> u32 {
 fn write_entry(entry: u32, word: u32, round: u32) {
     let owner = owner_of(entry, word);
     let quarters = unpack4xU8(held[owner].y);
-    let box = quarters / BOX_STEPS;
-    let width = box.z + 1u - box.x;
-    let within = entries_until[owner] - 1u - entry;
-    let down = u32((f32(within) + 0.5) / f32(width));
-    let cell = box.xy + vec2(within - down * width, down);
+    let cell = cell_of(quarters, entries_until[owner] - 1u - entry);
 
     var rank = vec2(0u);
     for (var other = 0u; other < WORDS; other++) {
@@ -132,10 +116,7 @@ fn write_entry(entry: u32, word: u32, round: u32) {
     if rank.x == 0u {
         atomicStore(cursor, (start + rank.y) * MAX_ROUNDS + round);
     }
-    let first = max(quarters.xy, cell * BOX_STEPS) % BOX_STEPS;
-    let last = min(quarters.zw, cell * BOX_STEPS + BOX_STEPS - 1u) % BOX_STEPS;
-    let covered = bits_between(first.x, last.x) | (bits_between(first.y, last.y) << BOX_STEPS);
-    lists[start + rank.x] = held[owner].x | (covered << SLOT_BITS);
+    lists[start + rank.x] = entry_of(held[owner].x, quarters, cell);
 }
 
 fn slot_and_box(place: u32) -> vec2u {

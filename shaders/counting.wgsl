@@ -23,35 +23,39 @@ fn rank_in(bits: u32, word: u32, lane: u32) -> vec2u {
     return vec2(countOneBits(select(bits & earlier, bits, word < lane / 32u)), countOneBits(bits));
 }
 
-var<workgroup> lane_sums: array<u32, 256>;
-var<workgroup> group_sums: array<u32, 16>;
+const MEMBERS = min(LANES, 16u);  // of a group of lanes, which one lane adds up
+const GROUPS = LANES / MEMBERS;
+
+var<workgroup> lane_sums: array<u32, LANES>;
+var<workgroup> group_sums: array<u32, GROUPS>;
 
 // A total too large for any buffer must not wrap round to one that seems to fit.
 fn saturating_add(a: u32, b: u32) -> u32 {
     return min(a + b, 0x7fffffffu);
 }
 
-// The sum of the earlier lanes' values. All 256 lanes of a workgroup call it together.
+// The sum of the earlier lanes' values. All the LANES of a workgroup call it together.
 fn sum_before(lane: u32, value: u32) -> u32 {
-    lane_sums[lane % 16u * 16u + lane / 16u] = value;
+    let own = lane % MEMBERS * GROUPS + lane / MEMBERS;
+    lane_sums[own] = value;
     workgroupBarrier();
-    if lane < 16u {
+    if lane < GROUPS {
         // All are loaded before any is stored, or each load would wait for the store before it.
-        var members: array<u32, 16>;
-        for (var member = 0u; member < 16u; member++) {
-            members[member] = lane_sums[member * 16u + lane];
+        var members: array<u32, MEMBERS>;
+        for (var member = 0u; member < MEMBERS; member++) {
+            members[member] = lane_sums[member * GROUPS + lane];
         }
         var sum = 0u;
-        for (var member = 0u; member < 16u; member++) {
-            lane_sums[member * 16u + lane] = sum;
+        for (var member = 0u; member < MEMBERS; member++) {
+            lane_sums[member * GROUPS + lane] = sum;
             sum = saturating_add(sum, members[member]);
         }
         group_sums[lane] = sum;
     }
     workgroupBarrier();
-    var before = lane_sums[lane % 16u * 16u + lane / 16u];
-    for (var group = 0u; group < 15u; group++) {
-        before = saturating_add(before, select(0u, group_sums[group], group < lane / 16u));
+    var before = lane_sums[own];
+    for (var group = 0u; group + 1u < GROUPS; group++) {
+        before = saturating_add(before, select(0u, group_sums[group], group < lane / MEMBERS));
     }
     return before;
 }

@@ -1,53 +1,37 @@
-// Which of a round's 32 splats cover each patch of a tile, as one bit for each splat.
-//
-// A splat covers a run of rows and, in each strip of 8 pixels, a run of columns. It flips its bit on the
-// line where a run starts and on the one after its end. The splats that cover a line are then the XOR of the
-// lines up to it, and those that cover a patch are its row's AND its column's.
+// Which of a round's 32 splats reach each patch of a tile. Each lane finds a bit for each patch that one
+// splat reaches, and the lanes transpose those bits.
 
-const STRIP_HEIGHT = 8u;
-const STRIPS = TILE_SIZE.y / STRIP_HEIGHT;
-const FIRST_ROW = STRIPS * PATCHES.x;  // the rows' lines come after each strip's columns
+// Rows of patches that share one run of columns. More runs pay only where patches are large.
+const STRIP_ROWS = select(8u / PATCH_ROWS, 1u, PATCH_ROWS == 4u);
 
-var<workgroup> flips: array<atomic<u32>, FIRST_ROW + PATCHES.y>;
-// Flips are never cleared. Each lane remembers what the earlier rounds left on its column and its row.
-var<private> earlier_flips: vec2u;
+var<workgroup> patches_of_splat: array<u32, 32>;
+var<workgroup> bytes_of_splats: array<u32, 32>;
 
-fn clear_coverage(lane: u32) {
-    if lane < FIRST_ROW + PATCHES.y {
-        atomicStore(&flips[lane], 0u);
+// A bit for each splat that reaches the lane's patch. The first lane's has the top bit, which a GPU finds
+// soonest. Whole bytes are transposed first, and then the bits within them.
+fn splats_reaching(lane: u32, patches: u32) -> u32 {
+    let splat = 31u - lane;
+    patches_of_splat[splat % 8u * 4u + splat / 8u] = patches;
+    workgroupBarrier();
+    var bytes = 0u;
+    for (var byte = 0u; byte < 4u; byte++) {
+        bytes |= ((patches_of_splat[lane % 8u * 4u + byte] >> (lane & 24u)) & 255u) << (8u * byte);
     }
-}
-
-// `run` is the first and the last of the `count` lines that start at `base`. The nearest splat has the top
-// bit, which a GPU finds soonest.
-fn cover(lane: u32, base: u32, count: u32, run: vec2u) {
-    atomicXor(&flips[base + run.x], 0x80000000u >> lane);
-    if run.y + 1u < count {
-        atomicXor(&flips[base + run.y + 1u], 0x80000000u >> lane);
+    bytes_of_splats[lane] = bytes;
+    workgroupBarrier();
+    var splats = 0u;
+    for (var bit = 0u; bit < 8u; bit++) {
+        splats |= ((bytes_of_splats[(lane & 24u) + bit] >> (lane % 8u)) & 0x01010101u) << bit;
     }
+    return splats;
 }
 
-fn flips_until(base: u32, count: u32, last: u32) -> u32 {
-    var bits = 0u;
-    for (var line = 0u; line < count; line++) {
-        bits ^= select(0u, atomicLoad(&flips[base + line]), line <= last);
-    }
-    return bits;
-}
-
-// Each lane calls this once in every round, between two barriers.
-fn covering(spot: vec2u) -> u32 {
-    let strip = spot.y * PATCH_ROWS / STRIP_HEIGHT;
-    let column = flips_until(strip * PATCHES.x, PATCHES.x, spot.x);
-    let now = vec2(column, flips_until(FIRST_ROW, PATCHES.y, spot.y));
-    let lines = now ^ earlier_flips;
-    earlier_flips = now;
-    return lines.x & lines.y;
-}
-
-// The first and last pixel with a centre from `low` to `high`, of `count`.
-fn pixels_between(low: f32, high: f32, count: u32) -> vec2f {
-    return vec2(max(ceil(low), 0.0), min(floor(high), f32(count - 1u)));
+// A line has `count` patches, each `size` pixels long. Returns `bits_each` bits for each patch that has the
+// centre of a pixel between `low` and `high`.
+fn patches_between(low: f32, high: f32, size: u32, count: u32, bits_each: u32) -> u32 {
+    let pixels = min(vec2u(vec2(ceil(low), high + 1.0)), vec2(size * count));  // first, and past the last
+    let ends = bits_each * ((pixels + vec2(0u, size - 1u)) / size);
+    return select(0u, bits_between(ends.x, ends.y - 1u), pixels.x < pixels.y);
 }
 
 // The ellipse's right edge on the row `y` below its centre.
@@ -57,32 +41,41 @@ fn right_edge(record: Record, y: f32) -> f32 {
     return (across - record.shape.y * y) / record.shape.x;
 }
 
-// `origin` is the centre of the tile's first pixel.
-fn mark_patches(lane: u32, record: Record, origin: vec2f) {
-    var centre = record.centre - origin;
-    let half = reach(record);
-    let rows = pixels_between(centre.y - half.y, centre.y + half.y, TILE_SIZE.y);
-    if rows.x > rows.y {
-        return;
+// A panorama stretches a footprint across, by `z`, and bends it, by at most `xy` pixels.
+fn warp_of(record: Record) -> vec3f {
+    if LENS != EQUIRECTANGULAR {
+        return vec3(0.0, 0.0, 1.0);
     }
-    cover(lane, FIRST_ROW, PATCHES.y, vec2u(rows) / PATCH_ROWS);
+    let half = flat_reach(record) / camera.focal;
+    let sine = sin(latitude_of(record));
+    let cosine = max(cos(latitude_of(record)), 1e-6);
+    let from_axis = cosine - half.y * sine;  // the least distance from the line through the poles
+    let longitude = half.x / from_axis;
+    let across = longitude * (half.y * sine / cosine + longitude * longitude / 3.0);
+    let down = longitude * half.x * (sine + half.y) / 2.0 + half.y * half.y * half.y / 3.0;
+    let wraps = half.x / cosine + across + f32(TILE_SIZE.x) / camera.focal.x > PI;  // to a tile's other side
+    let is_mild = from_axis > 0.0 && half.y < 2.0 && !wraps;
+    return vec3(select(vec2(1e9), camera.focal * vec2(across, down) + 0.05, is_mild), 1.0 / cosine);
+}
 
-    var sides = half.xx;
-    if LENS == EQUIRECTANGULAR {  // where, half a turn away, a tile can be reached from both sides
+// `origin` is the centre of the tile's first pixel.
+fn patches_reached(record: Record, origin: vec2f) -> u32 {
+    var centre = record.centre - origin;
+    if LENS == EQUIRECTANGULAR {
         centre.x = nearest_turn(centre.x, f32(TILE_SIZE.x / 2u));
-        sides = select(sides, vec2(1e9), half.x + f32(TILE_SIZE.x) > PI * camera.focal.x);
     }
-    let widest = -half.y * record.shape.y * inverseSqrt(dot(record.shape.yz, record.shape.yz));
-    for (var strip = 0u; strip < STRIPS; strip++) {
-        let top = f32(strip * STRIP_HEIGHT) - centre.y;
-        let bottom = top + f32(STRIP_HEIGHT - 1u);
-        if LENS != EQUIRECTANGULAR {
-            sides.x = right_edge(record, clamp(widest, -bottom, -top));
-            sides.y = right_edge(record, clamp(widest, top, bottom));
-        }
-        let columns = pixels_between(centre.x - sides.x, centre.x + sides.y, TILE_SIZE.x);
-        if columns.x <= columns.y {
-            cover(lane, strip * PATCHES.x, PATCHES.x, vec2u(columns) / 4u);
-        }
+    let warp = warp_of(record);
+    let height = flat_reach(record).y;
+    let widest = -height * record.shape.y * inverseSqrt(dot(record.shape.yz, record.shape.yz));
+    var reached = 0u;
+    for (var row = 0u; row < PATCHES.y; row += STRIP_ROWS) {
+        let top = f32(row * PATCH_ROWS) - (centre.y + warp.y);
+        let bottom = f32((row + STRIP_ROWS) * PATCH_ROWS - 1u) - (centre.y - warp.y);
+        let left = centre.x - warp.x - warp.z * right_edge(record, clamp(widest, -bottom, -top));
+        let right = centre.x + warp.x + warp.z * right_edge(record, clamp(widest, top, bottom));
+        let strip = 0x11111111u & bits_between(4u * row, 4u * (row + STRIP_ROWS) - 1u);
+        reached |= strip * patches_between(left, right, PATCH_SIZE.x, PATCHES.x, 1u);
     }
+    let rows = centre.y + vec2(-1.0, 1.0) * (height + warp.y);
+    return reached & patches_between(rows.x, rows.y, PATCH_SIZE.y, PATCHES.y, PATCHES.x);
 }

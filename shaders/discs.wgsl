@@ -9,7 +9,7 @@ const OUTLINE_CORNERS = 8u;
 const OUTLINE_SLACK = 1.0824;  // from a circle to the corners of the octagon around it
 
 fn along(row: vec4f, rays: mat3x4f) -> vec4f {
-    return fma(row.xxxx, rays[0], fma(row.yyyy, rays[1], row.z * rays[2]));
+    return fma(row.yyyy, rays[1], fma(row.xxxx, rays[0], row.z * rays[2]));
 }
 
 // How far log2(alpha) falls on each ray. `thickness` is 0 for a flat disc; see kernel_3dgut.wgsl.

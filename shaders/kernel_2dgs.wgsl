@@ -37,9 +37,10 @@ fn kernel_record(gaussian: Gaussian) -> Record {
 // The squared distance from the filter's centre, in pixels. A panorama measures it on the sphere.
 fn squared_offsets(detail: mat3x4f, run: Run) -> vec4f {
     if LENS == EQUIRECTANGULAR {
-        let x = run.rays[0] - detail[0].w;
-        let y = run.rays[1] - detail[1].w;
-        let z = run.rays[2] - detail[2].w;
+        let to_sphere = inverseSqrt(1.0 + run.rays[1] * run.rays[1]);
+        let x = run.rays[0] * to_sphere - detail[0].w;
+        let y = run.rays[1] * to_sphere - detail[1].w;
+        let z = run.rays[2] * to_sphere - detail[2].w;
         return (x * x + y * y + z * z) * camera.focal.y * camera.focal.y;
     }
     let x = run.first.x - detail[0].w + vec4(0.0, 1.0, 2.0, 3.0);

@@ -26,7 +26,7 @@ fn kernel_alphas(record: Record, run: Run) -> vec4f {
         return alphas_from_log2(record.log2_opacity - disc_falloff(record.detail, 0.0, run.rays));
     }
     let offset = run.first - record.centre;
-    let first = fma(record.shape.x, offset.x, record.shape.y * offset.y);
+    let first = fma(record.shape.y, offset.y, record.shape.x * offset.x);
     let across = vec4(first, fma(record.shape.xxx, vec3(1.0, 2.0, 3.0), vec3(first)));
     let down = record.shape.z * offset.y;
     return alphas_from_log2(fma(-across, across, vec4(fma(-down, down, record.log2_opacity))));

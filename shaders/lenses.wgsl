@@ -180,8 +180,9 @@ fn undistorted_angle(radius: f32) -> f32 {
     return angle;
 }
 
-// The ray through a pixel, in camera space: a unit vector for a lens that surrounds, and else (x, y, 1).
-// An orthographic lens gives the point (x, y) from which its ray runs along z.
+// The ray through a pixel, in camera space: a unit vector for a fisheye, and (x, y, 1) for a pinhole.
+// An orthographic lens gives the point (x, y) from which its ray runs along z. A panorama's ray ends on the
+// unit cylinder, so that a column of pixels shares x and z, and a row shares y.
 fn ray_through(pixel: vec2f) -> vec3f {
     let point = (pixel - camera.principal) / camera.focal;
     switch LENS {
@@ -193,7 +194,7 @@ fn ray_through(pixel: vec2f) -> vec3f {
             return vec3(centred / radius * sin(angle), cos(angle));
         }
         case EQUIRECTANGULAR: {
-            return vec3(sin(point.x) * cos(point.y), sin(point.y), cos(point.x) * cos(point.y));
+            return vec3(sin(point.x), sin(point.y) / max(cos(point.y), 1e-7), cos(point.x));
         }
         default: { return vec3(undistorted_slope(point), 1.0); }
     }

@@ -6,24 +6,29 @@
 #include records
 
 const ROUND = 32u;  // splats, one for each lane
-const OPAQUE = 1e-4;  // the trainers stop at this transmittance too
+const WINDOW = select(ROUND, 2u * ROUND, CATCHES_UP);
+const OPAQUE = 0x38d1b717u;  // the bits of 1e-4, the transmittance at which the trainers stop too
 
 var<private> runs: array<Run, PATCH_ROWS>;
 var<private> limits: array<vec4f, PATCH_ROWS>;
 var<private> sums: array<array<mat3x4f, LAYERS>, PATCH_ROWS>;
 var<private> transmittances: array<vec4f, PATCH_ROWS>;
 
-// A round's splats. Each array is of whole vectors, since every lane may read another splat.
-var<workgroup> shapes: array<vec4f, ROUND>;
-var<workgroup> spots: array<vec4u, ROUND>;
-var<workgroup> depths: array<f32, select(1u, ROUND, LAYERS > 1u || LAYER_SOURCES != COLOUR || HOLDOUT)>;
-var<workgroup> details: array<array<vec4f, select(1u, ROUND, RAYS)>, 3>;
-var<workgroup> stored: array<vec4f, max(ROUND * STORED_LAYERS, 1u)>;
+// The splats of one or two rounds. Each array is of whole vectors, since every lane may read another splat.
+var<workgroup> shapes: array<vec4f, select(WINDOW, 1u, RAYS)>;
+var<workgroup> spots: array<vec4u, WINDOW>;
+var<workgroup> depths: array<f32, select(1u, WINDOW, LAYERS > 1u || LAYER_SOURCES != COLOUR || HOLDOUT)>;
+var<workgroup> details: array<array<vec4f, select(1u, WINDOW, RAYS)>, 3>;
+var<workgroup> stored: array<vec4f, max(WINDOW * STORED_LAYERS, 1u)>;
 
 fn fetch(index: u32, slot: u32) -> Record {
     let record = load_record(slot);
-    shapes[index] = vec4(record.shape, record.log2_opacity);
-    spots[index] = vec4(bitcast<vec2u>(record.centre), record.colour);
+    // Alpha along a ray needs no footprint, so its opacity takes the centre's place.
+    let spot = select(record.centre, vec2(record.log2_opacity), RAYS);
+    spots[index] = vec4(bitcast<vec2u>(spot), record.colour);
+    if !RAYS {
+        shapes[index] = vec4(record.shape, record.log2_opacity);
+    }
     if LAYERS > 1u || LAYER_SOURCES != COLOUR || HOLDOUT {
         depths[index] = record.depth;
     }
@@ -33,7 +38,7 @@ fn fetch(index: u32, slot: u32) -> Record {
         details[2][index] = record.detail[2];
     }
     for (var layer = 0u; layer != STORED_LAYERS; layer++) {
-        stored[layer * ROUND + index] = values[slot * STORED_LAYERS + layer];
+        stored[layer * WINDOW + index] = values[slot * STORED_LAYERS + layer];
     }
     return record;
 }
@@ -43,7 +48,8 @@ fn fetched(index: u32) -> Record {
     let shape = shapes[index];
     let spot = spots[index];
     let detail = mat3x4(details[0][index], details[1][index], details[2][index]);
-    return Record(shape.xyz, shape.w, bitcast<vec2f>(spot.xy), spot.zw, depths[index], detail);
+    let centre = bitcast<vec2f>(spot.xy);
+    return Record(shape.xyz, select(shape.w, centre.y, RAYS), centre, spot.zw, depths[index], detail);
 }
 
 fn add_to_layer(row: u32, layer: u32, weights: vec4f, record: Record, index: u32) {
@@ -59,7 +65,7 @@ fn add_to_layer(row: u32, layer: u32, weights: vec4f, record: Record, index: u32
     }
     var added = own_values(record, layer);
     if is_stored(layer) {
-        added = stored[stored_index(layer) * ROUND + index].xyz;
+        added = stored[stored_index(layer) * WINDOW + index].xyz;
     }
     (*sum)[0] = fma(weights, added.xxxx, (*sum)[0]);
     if source_of(layer) != DEPTH {
@@ -91,11 +97,14 @@ fn blend(index: u32) {
     blend_row(3u, record, index);
 }
 
+fn clearest(row: u32, so_far: u32) -> u32 {
+    let bits = bitcast<vec4u>(transmittances[row % PATCH_ROWS]);
+    return select(so_far, max(max(max(max(so_far, bits.x), bits.y), bits.z), bits.w), row < PATCH_ROWS);
+}
+
+// Positive floats order as their bits do, and some GPUs find the greatest of three integers in one step.
 fn is_opaque() -> bool {
-    let upper = max(transmittances[0], transmittances[1u % PATCH_ROWS]);
-    let lower = max(transmittances[2u % PATCH_ROWS], transmittances[3u % PATCH_ROWS]);
-    let clearest = max(upper, lower);
-    return max(max(clearest.x, clearest.y), max(clearest.z, clearest.w)) < OPAQUE;
+    return clearest(3u, clearest(2u, clearest(1u, clearest(0u, 0u)))) < OPAQUE;
 }
 
 // A run's four pixels as the canvas holds them, and back.

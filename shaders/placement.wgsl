@@ -8,9 +8,11 @@
 @group(0) @binding(22) var<storage> spheres: array<vec4f>;  // each splat's mean, and how far it reaches
 @group(0) @binding(23) var<storage> motions: array<Motion>;
 
-// A workgroup takes a block of rows, and each of its lanes some in a row.
-const LANES = 256u;
-const LANE_ROWS = BLOCK_ROWS / LANES;
+// A workgroup takes a block of rows. A word of `survivors` stands for eight, and each lane has some words.
+const WORD_ROWS = 8u;
+const BLOCK_WORDS = BLOCK_ROWS / WORD_ROWS;
+const LANES = BLOCK_LANES;
+const LANE_WORDS = BLOCK_WORDS / LANES;
 
 var<private> placement: Placement;
 
@@ -19,8 +21,9 @@ fn place_in(view: u32) {
     placement = placements[view];
 }
 
-fn survivors_index(view: u32, block: u32, lane: u32) -> u32 {
-    return (view * batch.blocks + part.first_block + block) * LANES + lane;
+// `word` counts from the part's first.
+fn survivors_index(view: u32, word: u32) -> u32 {
+    return (view * batch.blocks + part.first_block) * BLOCK_WORDS + word;
 }
 
 fn block_index(view: u32, block: u32) -> u32 {

@@ -132,6 +132,10 @@ fn projected(row: u32, view: u32, slot: u32) -> u32 {
     return clamp(key_of(position), ~slabs[view].inverted_nearest, slabs[view].furthest);
 }
 
+fn surviving_bits(view: u32, word: u32) -> u32 {
+    return (survivors[survivors_index(view, word)] >> (step.slab * WORD_ROWS)) & 255u;
+}
+
 // Views vary fastest, so that a batch reads the scene from memory once.
 @compute @workgroup_size(LANES)
 fn project(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
@@ -143,10 +147,17 @@ fn project(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
     }
 
     // The block's survivors are listed first, so that no lane waits beside a culled splat.
-    var bits = unpack4xU8(survivors[survivors_index(view, group.y, lane)])[step.slab];
-    for (var place = sum_before(lane, countOneBits(bits)); bits != 0u; place++) {
-        surviving_rows[place] = (group.y * LANES + lane) * LANE_ROWS + firstTrailingBit(bits);
-        bits &= bits - 1u;
+    let first_word = group.y * BLOCK_WORDS + lane * LANE_WORDS;
+    var own = 0u;
+    for (var word = 0u; word < LANE_WORDS; word++) {
+        own += countOneBits(surviving_bits(view, first_word + word));
+    }
+    var listed = sum_before(lane, own);
+    for (var word = 0u; word < LANE_WORDS; word++) {
+        for (var bits = surviving_bits(view, first_word + word); bits != 0u; bits &= bits - 1u) {
+            surviving_rows[listed] = (first_word + word) * WORD_ROWS + firstTrailingBit(bits);
+            listed++;
+        }
     }
     workgroupBarrier();
 

@@ -1,40 +1,22 @@
 // Blend front to back. A workgroup of 32 lanes owns a tile, and each lane a patch of its pixels. A GPU runs
 // that many lanes together, so they wait for nobody at a barrier.
 //
-// The lanes go through their cell's list, and queue the splats whose boxes touch the tile. In each round
-// they fetch one of those each, and mark the patches that it reaches. Then each lane blends only the splats
-// that reach its own patch.
+// In each round the lanes take one splat each from the tile's queue, and find the patches that it reaches.
+// Then each lane blends only the splats that reach its own patch.
+//
+// Loops end with their tests, as Mesa 22 runs the rest of a loop's body even when no lane is left in it.
 
 #include coverage
 #include finish
 #include patch
+#include queue
 #include segments
 
-@group(0) @binding(8) var<storage> lists: array<u32>;
-
 const LANES = ROUND;
-const QUEUE = 2u * ROUND;
 const UNTOUCHED = vec4(0.0, 0.0, 0.0, 1.0);
 
-var<workgroup> queue: array<u32, QUEUE>;
-// These are atomic also because Apple's compiler has dropped loads of plain workgroup variables.
-var<workgroup> touches: atomic<u32>;  // a lane flips its bit for each entry that it queues
 var<workgroup> open_lanes: atomic<u32>;  // a bit for each patch that still lets light through
-
-// The bits of an entry that stand for the quarters of the cell in which a tile lies: across, and down.
-fn quarters_of(within_cell: vec2u) -> vec2u {
-    let first = (within_cell * BOX_STEPS) >> vec2(batch.log2_cell_side);
-    let last = ((within_cell + TILE_SIZE - 1u) * BOX_STEPS) >> vec2(batch.log2_cell_side);
-    return vec2(bits_between(first.x, last.x), bits_between(first.y, last.y) << BOX_STEPS) << vec2(SLOT_BITS);
-}
-
-// The lane's entries in the four steps of the list from `first` on. Those past the end touch no tile.
-fn entries_from(first: u32, segment: Segment, lane: u32, view: u32) -> vec4u {
-    let places = first + lane + LANES * vec4(0u, 1u, 2u, 3u);
-    let at = view * batch.entries + min(places, vec4(segment.end - 1u));
-    let entries = vec4(lists[at.x], lists[at.y], lists[at.z], lists[at.w]);
-    return select(vec4(0u), entries, places < vec4(segment.end));
-}
+var<workgroup> longest_backlog: atomic<u32>;  // it has the round's number above it, and so needs no clearing
 
 // Rows are spelled out for the same reason as in patch.wgsl.
 fn load_patch(view: u32, corner: vec2u, from_canvas: bool) {
@@ -95,60 +77,93 @@ fn store_row(row: u32, view: u32, corner: vec2u, segment: Segment, finishes: boo
     }
 }
 
-// Blends the first `count` splats from `head` in the queue, unless the lane's patch is `done`.
-// Returns whether it is done then.
-fn blend_round(head: u32, count: u32, tile: vec2u, done: bool, lane: u32, view: u32) -> bool {
+// Fetches the queue's first `count` splats into the window. Returns those that reach the lane's patch.
+fn fetch_round(count: u32, base: u32, tile: vec2u, lane: u32, view: u32) -> u32 {
+    var reached = 0u;
     if lane < count {
-        let slot = view * batch.slots + extractBits(queue[(head + lane) % QUEUE], 0u, SLOT_BITS);
-        mark_patches(lane, fetch(31u - lane, slot), batch.corner + vec2f(tile) + 0.5);
+        let slot = view * batch.slots + extractBits(queue[lane], 0u, SLOT_BITS);
+        reached = patches_reached(fetch(base + 31u - lane, slot), batch.corner + vec2f(tile) + 0.5);
     }
-    workgroupBarrier();
-    var bits = select(covering(vec2(lane % PATCHES.x, lane / PATCHES.x)), 0u, done);
-    while bits != 0u {
-        let bit = firstLeadingBit(bits);
-        bits ^= 1u << bit;
-        blend(bit);
-        if is_opaque() {
-            atomicAnd(&open_lanes, ~(1u << lane));
-            return true;
-        }
-    }
-    return done;
+    return splats_reaching(lane, reached);
 }
 
-fn blend_segment(segment: Segment, tile: vec2u, is_done: bool, lane: u32, view: u32) {
-    let quarters = quarters_of(extractBits(tile, 0u, batch.log2_cell_side));
-    var done = is_done;
-    var head = 0u;
-    var tail = 0u;
-    var flipped = 0u;
-    var entries = vec4(0u);
-    var upcoming = entries_from(segment.begin, segment, lane, view);  // loaded early, to hide the wait
-    for (var first = segment.begin; first < segment.end || head < tail;) {
-        for (; first < segment.end && tail - head < ROUND; first += LANES) {
-            if (first - segment.begin) % (4u * LANES) == 0u {
-                entries = upcoming;
-                upcoming = entries_from(first + 4u * LANES, segment, lane, view);
-            }
-            let entry = entries.x;
-            entries = entries.yzwx;
-            let is_queued = all((vec2(entry) & quarters) != vec2(0u));
-            atomicXor(&touches, select(0u, 1u << lane, is_queued));
-            let queued = workgroupUniformLoad(&touches) ^ flipped;
-            if is_queued {
-                queue[(tail + countOneBits(queued & ((1u << lane) - 1u))) % QUEUE] = entry;
-            }
-            flipped ^= queued;
-            tail += countOneBits(queued);
+// Blends the lane's `backlog` from the round before, and then the splats `found` in the round that lies at
+// `base` in the window. Returns what is left of those.
+//
+// With CATCHES_UP, all lanes stop after the `turns` that the longest backlog takes. So a lane that one round
+// keeps busy catches up in the next, and the others wait less.
+fn blend_round(backlog: u32, found: u32, base: u32, turns: u32) -> u32 {
+    var bits = select(backlog, found, backlog == 0u);
+    var later = select(found, 0u, backlog == 0u);
+    var first = select(base ^ ROUND, base, backlog == 0u);
+    if bits == 0u || turns == 0u {
+        return select(0u, bits, CATCHES_UP);
+    }
+    var turn = 0u;
+    loop {
+        let bit = firstLeadingBit(bits);
+        bits ^= 1u << bit;
+        blend(first + bit);
+        turn++;
+        if CATCHES_UP && bits == 0u {
+            bits = later;
+            later = 0u;
+            first = base;
         }
-        workgroupBarrier();
-        let count = min(tail - head, ROUND);
-        done = blend_round(head, count, tile, done, lane, view);
-        head += count;
-        if workgroupUniformLoad(&open_lanes) == 0u {
+        if is_opaque() || bits == 0u || (CATCHES_UP && turn == turns) {
             break;
         }
     }
+    return select(0u, bits, CATCHES_UP);
+}
+
+// `was_open` has the patches that let light through. Returns those that still do.
+fn blend_segment(segment: Segment, tile: vec2u, was_open: u32, lane: u32, view: u32) -> u32 {
+    let list = view * batch.entries + vec2(segment.begin, segment.end);
+    var first = list.x / 4u * 4u;
+    load_step(first, list.y, lane);
+    var still_open = was_open;
+    var length = 0u;
+    var backlog = 0u;
+    var round = 0u;
+    loop {
+        if first < list.y && length < ROUND {
+            loop {
+                length = enqueue_step(first, list, quarters_of(tile, tile + TILE_SIZE - 1u), length, lane);
+                first += STEP_ENTRIES;
+                if first >= list.y || length >= ROUND {
+                    break;
+                }
+            }
+        }
+        let is_last = first >= list.y && length <= ROUND;
+        let is_open = extractBits(still_open, lane, 1u) != 0u;
+        let base = round * ROUND % WINDOW;
+        backlog = select(0u, backlog, is_open);
+        if backlog != 0u {
+            atomicMax(&longest_backlog, round * WINDOW + countOneBits(backlog));
+        }
+        let found = fetch_round(min(length, ROUND), base, tile, lane, view);
+        let longest = max(atomicLoad(&longest_backlog), round * WINDOW) % WINDOW;
+        let turns = select(WINDOW, longest, CATCHES_UP && !is_last);
+        backlog = blend_round(backlog, select(0u, found, is_open), base, turns);
+        if is_open && is_opaque() {
+            atomicAnd(&open_lanes, ~(1u << lane));
+        }
+        advance_queue();
+        length -= ROUND;
+        round++;
+        still_open = workgroupUniformLoad(&open_lanes);
+        if is_last || still_open == 0u {
+            break;
+        }
+    }
+    return still_open;
+}
+
+// Jobs stay together in runs, as neighbouring cells read the same records.
+fn strided(job: u32, jobs: u32) -> u32 {
+    return job / JOB_RUN * JOB_STRIDE % (jobs / JOB_RUN) * JOB_RUN + job % JOB_RUN;
 }
 
 @compute @workgroup_size(LANES)
@@ -158,7 +173,7 @@ fn rasterize(
     @builtin(local_invocation_index) lane: u32,
 ) {
     let view = view_of(group.z);
-    let segment = segment_of(select(group.y * JOB_STRIDE % groups.y, group.y, JOB_STRIDE == 1u), view);
+    let segment = segment_of(select(strided(group.y, groups.y), group.y, JOB_STRIDE == 1u), view);
     let tile = piece_of_cell(segment.cell, group.x, TILE_SIZE);
     let resumes = step.resumes != 0u && !segment.is_later;
     let is_whole_list = !segment.is_later && segment.end == list_start(view, segment.cell + 1u);
@@ -170,9 +185,9 @@ fn rasterize(
 
     let corner = tile + vec2(lane % PATCHES.x, lane / PATCHES.x) * PATCH_SIZE;
     let word = tile_index(view, tile / TILE_SIZE);
-    clear_coverage(lane);
+    clear_queue(lane);
     if lane == 0u {
-        atomicStore(&touches, 0u);
+        atomicStore(&longest_backlog, 0u);
         atomicStore(&open_lanes, 0xffffffffu);
         if resumes {
             atomicStore(&open_lanes, open[word]);
@@ -183,16 +198,15 @@ fn rasterize(
     }
     look_from(view);
     load_patch(view, corner, resumes);
-    let done = is_opaque() || any(corner >= batch.region);
-    if done {
+    if is_opaque() || any(corner >= batch.region) {
         atomicAnd(&open_lanes, ~(1u << lane));
     }
+    var still_open = workgroupUniformLoad(&open_lanes);
     if segment.begin < segment.end {
-        blend_segment(segment, tile, done, lane, view);
+        still_open = blend_segment(segment, tile, still_open, lane, view);
     }
 
     // A tile that nothing more can change writes its pixels itself, which saves a trip through the canvas.
-    let still_open = workgroupUniformLoad(&open_lanes);
     store_patch(view, corner, segment, is_last || (FINISHES && still_open == 0u && !segment.is_later));
     if lane == 0u && !segment.is_later {
         open[word] = still_open;

@@ -15,7 +15,7 @@ struct Record {
 // Four pixels of a row, a vector component each.
 struct Run {
     first: vec2f,  // the centre of the leftmost
-    rays: mat3x4f,  // the columns are x, y and z
+    rays: mat3x4f,  // the columns are x, y and z; see `ray_through`
 }
 
 // In memory a record is two vectors, and then its detail. Opacity takes the 16 bits after the colour.
@@ -67,17 +67,26 @@ fn nearest_turn(x: f32, goal: f32) -> f32 {
     return x - turn * round((x - goal) / turn);
 }
 
-// Half the size, in pixels, of a rectangle about the centre that holds all of a splat.
-fn reach(record: Record) -> vec2f {
+// Half the size, in pixels, of the rectangle about the footprint.
+fn flat_reach(record: Record) -> vec2f {
     let slant = record.shape.y / record.shape.z;
-    let flat = radius(record) * vec2(sqrt(1.0 + slant * slant) / record.shape.x, 1.0 / record.shape.z);
+    return radius(record) * vec2(sqrt(1.0 + slant * slant) / record.shape.x, 1.0 / record.shape.z);
+}
+
+fn latitude_of(record: Record) -> f32 {
+    return abs(record.centre.y - camera.principal.y) / camera.focal.y;
+}
+
+// The same for the rectangle of the image that holds all of a splat.
+fn reach(record: Record) -> vec2f {
+    let flat = flat_reach(record);
     if LENS != EQUIRECTANGULAR {
         return flat;
     }
     // A panorama's footprints lie on planes that touch the sphere at their centres. The flat rectangle's
     // corners on the pole's side bound the longitude. The other two may sag furthest toward the equator.
     let tangent = flat / camera.focal;
-    let latitude = abs(record.centre.y - camera.principal.y) / camera.focal.y;
+    let latitude = latitude_of(record);
     let from_axis = cos(latitude) + vec2(-tangent.y, tangent.y) * sin(latitude);
     let longitude = select(PI, atan(tangent.x / from_axis.x), from_axis.x > 0.0);
     let height = sin(latitude) - tangent.y * cos(latitude);

@@ -86,9 +86,11 @@ fn scan_buckets(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
     }
     if lane == LANES - 1u {
         starts[row + shape.buckets] = before;
+    }
+    if lane == LANES - 1u && shape.total_word < SLAB_WORDS {
         atomicStore(&totals[view * SLAB_WORDS + shape.total_word], before);
     }
-    if shape.largest_word > 0u && largest > 0u {
+    if shape.largest_word < SLAB_WORDS && largest > 0u {
         atomicMax(&totals[view * SLAB_WORDS + shape.largest_word], largest);
     }
 }

@@ -20,7 +20,7 @@ def other_shapes(monkeypatch):
     """Makes a CPU run the shaders' shapes and the batches of a GPU, and a GPU those of a CPU."""
     gpu = adapters.open_gpu()
     other = tuning.INTEGRATED if gpu.software else tuning.SOFTWARE
-    fields = ("max_views", "patch_rows", "job_stride", "host_sort")
+    fields = ("max_views", "patch_rows", "job_stride", "block_lanes", "bins_by_lane", "host_sort")
     tuned = gpu.tuned(**{name: getattr(other, name) for name in fields})
     monkeypatch.setattr(adapters, "_opened", lambda index: tuned)
 

@@ -13,7 +13,7 @@ from splatrender.render.batch import Batch, Capacity, Host, Pass
 from splatrender.render.device import tuning
 from splatrender.render.device.adapters import open_gpu
 from splatrender.render.packed_views import Lens
-from splatrender.render.regions import Region
+from splatrender.render.regions import regions
 from splatrender.render.stages import quads
 from splatrender.render.upload import Upload
 from splatrender.settings import Kernel, Projection, Settings
@@ -50,9 +50,8 @@ def variants(shapes=(tuning.DISCRETE, tuning.SOFTWARE)):
         uploads = (Upload(gpu, scene, *host),)
         for layout in channels.passes(channels.channels_of(settings, uploads)):
             holdout = bool(settings.channels)
-            work = Pass(
-                shape, settings, uploads, Lens.of(camera), holdout, layout, Region((0, 0), camera.size)
-            )
+            region = regions(shape, camera.size, len(layout.sources))[0]
+            work = Pass(shape, settings, uploads, Lens.of(camera), holdout, layout, region)
             batch = Batch(work, Capacity(1, 2, 1, 1, 1, 3), host)
             pipeline.whole_frames(batch, fetch=True)
             pipeline.finish(batch, is_last=True, fetch=True)

@@ -125,6 +125,7 @@ class Batch:
             "AVERAGED": work.samples > 1,
             "MAX_VIEWS": work.tuning.max_views,
             "MAX_CELLS_ACROSS": MAX_CELLS_ACROSS,
+            "BLOCK_LANES": work.tuning.block_lanes,
             "PATCH_ROWS": self.region.patch_rows,
         }
         self._description = BATCH(
@@ -186,6 +187,10 @@ class Batch:
 
     def per_slot(self, name: str, size: int) -> Slice:
         return self.buffer(name, self.views * max(self.capacity.slots, 3) * size)
+
+    def scratch(self, which: int, size: int) -> Slice:
+        """One of two buffers that the sort works in, and that binning then takes over."""
+        return self.buffer(f"scratch {which}", size)
 
     def next_slab(self) -> None:
         """Each has a submission of its own, for Windows' watchdog."""

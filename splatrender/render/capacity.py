@@ -10,8 +10,8 @@ from splatrender.render.slabs import END
 from splatrender.render.stages import quads, rasterize, sort
 
 RAYS_COST = 2  # alpha along a ray takes about this many times the arithmetic
-# Beside its record, a survivor has a key, two boxes, a place in the order and two pairs for the sort.
-SLOT_BYTES = 32
+# Beside its record, a survivor has a key, a box and a place in the order, and a pair in one scratch buffer.
+SLOT_BYTES = 20
 MAX_SLOTS = 1 << 24  # SLOT_BITS in common.wgsl
 SLOT_STEP = 1 << 16  # so that the files of a timeline share their buffers
 
@@ -93,7 +93,8 @@ class Estimate:
         tuning = work.tuning
         records = self._slots * max(work.record_bytes, work.value_bytes)
         memory = self._slots * (work.record_bytes + work.value_bytes + SLOT_BYTES) + work.rows // 2
-        memory += self._entries * (4 + work.layers) + work.canvas_bytes * 3 // 2
+        memory += max(8 * self._slots, 4 * self._entries)  # the other one
+        memory += self._entries * work.layers + work.canvas_bytes * 3 // 2
         largest = max(records, work.canvas_bytes, 4 * self._entries, work.rows)
         room = min(
             self._views, tuning.max_views, tuning.batch_bytes // memory, tuning.binding_bytes // largest

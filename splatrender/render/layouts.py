@@ -64,6 +64,8 @@ def word(value: int) -> bytes:
 
 # The scene, beside each splat's bounding sphere. Whole vectors load fastest, so `scale` ends in the opacity.
 SPLAT = Struct("StoredSplat", rotation="vec4f", scale="vec4f", colour="vec4f")
+# A block's means lie within `spread` of its centre, and none of its splats reaches further than `reach`.
+BLOCK = Struct("Block", centre="vec3f", spread="f32", reach="f32")
 MOTION = Struct(
     "Motion",
     velocity="vec3f",

@@ -10,7 +10,7 @@ import numpy as np
 from splatrender.model.scene import Scene
 from splatrender.render.device.adapters import Gpu
 from splatrender.render.device.commands import Slice
-from splatrender.render.layouts import MOTION, NEURON, SPLAT, round_up
+from splatrender.render.layouts import BLOCK, MOTION, NEURON, SPLAT, pieces, round_up
 from splatrender.settings import DecoderForm
 from splatrender.timings import Timings
 
@@ -76,24 +76,30 @@ class Upload:
 
 
 def _allocate(gpu: Gpu, count: int, columns: dict[str, _Column]) -> list[Part]:
-    def buffer(name: str, rows: int) -> Slice:
-        size = columns[name].size * (rows if columns[name].pack else 1)
+    def buffer(name: str, size: int) -> Slice:
         return Slice(gpu.device.create_buffer(label=name, size=size, usage="STORAGE|COPY_DST"), 0, size)
+
+    def buffers(rows: int) -> dict[str, Slice]:
+        sizes = {name: size * (rows if pack else 1) for name, (size, pack) in columns.items()}
+        sizes["blocks"] = BLOCK.size * pieces(rows, BLOCK_ROWS)
+        return {name: buffer(name, size) for name, size in sizes.items()}
 
     widest = max(size for size, pack in columns.values() if pack)
     most = min(gpu.tuning.binding_bytes // widest, MAX_PART_ROWS)
     spans = ((first, min(most, count - first)) for first in range(0, count, most))
-    return [Part(first, rows, {name: buffer(name, rows) for name in columns}) for first, rows in spans]
+    return [Part(first, rows, buffers(rows)) for first, rows in spans]
 
 
 def _fill(gpu: Gpu, scene: Scene, parts: list[Part], columns: dict[str, _Column], timings: Timings) -> None:
     def fill_rows(part: Part, start: int) -> None:
         rows = slice(part.first + start, part.first + min(start + PACKED_ROWS, part.rows))
-        for name, (size, pack) in columns.items():
-            if pack:
-                with np.errstate(all="ignore"):
-                    data = pack(scene, rows).view(np.uint8)
-                gpu.device.queue.write_buffer(part.buffers[name].buffer, start * size, data)
+        with np.errstate(all="ignore"):
+            packed = {
+                name: (start * size, pack(scene, rows)) for name, (size, pack) in columns.items() if pack
+            }
+            packed["blocks"] = start // BLOCK_ROWS * BLOCK.size, _blocks(packed["spheres"][1])
+        for name, (offset, data) in packed.items():
+            gpu.device.queue.write_buffer(part.buffers[name].buffer, offset, data.view(np.uint8))
 
     with timings.measure("upload"), ThreadPoolExecutor(4, "pack") as pool:
         for part in parts:
@@ -111,6 +117,17 @@ def _spheres(scene: Scene, rows: slice, origin: np.ndarray) -> np.ndarray:
     deviations = np.sqrt(2 * np.log(np.maximum(255 * scene.opacities[rows], 1.01)))
     spheres[:, 3] = np.maximum(np.maximum(x, y), z) * deviations
     return spheres
+
+
+def _blocks(spheres: np.ndarray) -> np.ndarray:
+    """The bounds of each block's spheres, with a margin for rounding. They ignore NaN, which never shows."""
+    starts, columns = np.arange(0, len(spheres), BLOCK_ROWS), np.ascontiguousarray(spheres.T)
+    low, high = (
+        extreme.reduceat(columns, starts, axis=1).T.clip(-1e18, 1e18) for extreme in (np.fmin, np.fmax)
+    )
+    centres = (low + high)[:, :3] / 2
+    spreads = 0.501 * np.linalg.norm((high - low)[:, :3], axis=1) + 1e-6 * abs(centres).sum(axis=1)
+    return BLOCK.array(len(starts), centre=centres, spread=spreads, reach=high[:, 3])
 
 
 def _splats(scene: Scene, rows: slice) -> np.ndarray:

@@ -19,7 +19,8 @@ class Tuning:
     slab_splats: int = 1 << 19  # from this many in view, a place is drawn in several slabs
     patch_rows: int = 1  # a lane blends this many rows of four pixels, or twice as many in a large image
     job_stride: int = 1  # from one workgroup's tile to the next's
-    large_bin_blocks: bool = True
+    block_lanes: int = 256  # that cull and project a block of splats together
+    bins_by_lane: bool = False
     host_sort: bool = False  # whether NumPy sorts faster than the device
     uniform_buffers: bool = True
     bounds_checks: bool = True  # whether shaders must keep to their buffers, as the driver does not see to it
@@ -31,8 +32,9 @@ SOFTWARE = replace(
     INTEGRATED,
     max_views=1,
     longest_list=1 << 14,  # lavapipe silently ends a lane's loops after 65,535 turns in all
-    large_bin_blocks=False,  # for the same reason
     patch_rows=4,  # a CPU pays dearly for each value that a lane loads, so a lane does more with it
+    block_lanes=8,  # one vector, as a CPU runs a workgroup's vectors in turn, even those with nothing to do
+    bins_by_lane=True,
     job_stride=251,  # each core takes one run of workgroups, and a prime spreads the busy tiles over them
     host_sort=True,
     uniform_buffers=False,  # Mesa 22 crashes in some shaders while it specialises them for their uniforms

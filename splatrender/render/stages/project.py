@@ -16,13 +16,15 @@ class _Part(NamedTuple):
     constants: dict[str, int | bool]
     resources: dict[str, Resource]
 
+    def without(self, *unused: str) -> dict[str, Resource]:
+        return {name: resource for name, resource in self.resources.items() if name not in unused}
+
 
 def cull(batch: Batch) -> None:
     """Mark the splats whose bounding spheres may show, and the slab of each."""
     batch.commands.clear(*batch.reports)
     for part in _parts(batch):
-        unused = ("splats", "harmonics", "attributes")
-        resources = {name: resource for name, resource in part.resources.items() if name not in unused}
+        resources = part.without("splats", "harmonics", "attributes")
         resources |= {"slabs": batch.reports[0], "starts": batch.all_block_starts}
         batch.dispatch("cull", "cull.cull", (part.blocks,), part.constants, **resources)
         batch.visit(part.rows)
@@ -38,7 +40,7 @@ def project(batch: Batch) -> None:
             "project.project",
             (batch.views, part.blocks),
             part.constants | {"FLAT": work.scene.kernel == "2dgs", "KEEPS_ROWS": work.keeps_rows},
-            **part.resources,
+            **part.without("blocks"),
             step=batch.step,
             slabs=batch.slabs,
             starts=batch.block_starts,
@@ -69,7 +71,7 @@ def _parts(batch: Batch) -> Iterator[_Part]:
                     low_pass=low_pass,
                 ),
                 "placements": batch.placements(instance),
-                "survivors": batch.buffer("survivors", batch.views * batch.work.blocks * 4 * 256),
+                "survivors": batch.buffer("survivors", batch.views * batch.work.blocks * BLOCK_ROWS // 2),
             }
             yield _Part(rows, blocks, upload.constants | {"BLOCK_ROWS": BLOCK_ROWS}, resources)
             first_row, first_block = first_row + rows, first_block + blocks

@@ -5,10 +5,12 @@ from math import gcd, prod
 from splatrender.render.batch import Batch, Pass
 from splatrender.render.channels import Source
 from splatrender.render.device.commands import Resource
+from splatrender.render.layouts import pieces
 from splatrender.render.regions import CANVAS_PIXEL_BYTES
 from splatrender.render.stages import bin, resolve
 
 SEGMENT = 1 << 14  # entries of a list that one workgroup blends
+JOB_RUN = 8
 
 
 def longest_list(work: Pass) -> int:
@@ -30,10 +32,13 @@ def rasterize(batch: Batch, finishes: bool = False) -> None:
         **resolve.constants(work),
         "FINISHES": finishes,
         "SEGMENT": _segment(work),
+        # It pays where a turn is long, unless the second round's records crowd out other workgroups.
+        "CATCHES_UP": region.patch_rows > 1 and not work.rays and not work.value_bytes,
+        "JOB_RUN": JOB_RUN,
         "JOB_STRIDE": work.tuning.job_stride,
     }
-    jobs = spares + region.cell_count
-    jobs += gcd(jobs, work.tuning.job_stride) > 1  # or the stride would miss some; the extra one is idle
+    runs = pieces(spares + region.cell_count, JOB_RUN)
+    runs += gcd(runs, work.tuning.job_stride) > 1  # or the stride would miss some; the extra jobs are idle
     shared: dict[str, Resource] = {
         "slabs": batch.slabs,
         "starts": bin.list_starts(batch),
@@ -47,7 +52,7 @@ def rasterize(batch: Batch, finishes: bool = False) -> None:
     batch.dispatch(
         "rasterize",
         "rasterize.rasterize",
-        (region.cell_side**2 // prod(region.tile), jobs, batch.views),
+        (region.cell_side**2 // prod(region.tile), runs * JOB_RUN, batch.views),
         constants,
         **shared,
         **batch.blended,

@@ -5,16 +5,16 @@ from splatrender.render.device.commands import Resource
 from splatrender.render.layouts import SLAB, TABLE, pieces, round_up
 
 ROW_STEP = 32  # as in counting.wgsl
-CONSTANTS = {"SLAB_WORDS": SLAB.size // 4}
+NO_WORD = SLAB.size // 4
+CONSTANTS = {"SLAB_WORDS": NO_WORD}
 
 
 def scan_buckets(
     batch: Batch, stage: str, starts: Resource, buckets: int, total: str, largest: str = ""
 ) -> None:
     """Turn the buckets' sizes into their starts. `total` and `largest` name fields of the slab to fill in."""
-    shape = TABLE(
-        buckets=buckets, total_word=SLAB.word_of(total), largest_word=(largest and SLAB.word_of(largest)) or 0
-    )
+    total_word, largest_word = (SLAB.word_of(field) if field else NO_WORD for field in (total, largest))
+    shape = TABLE(buckets=buckets, total_word=total_word, largest_word=largest_word)
     batch.dispatch(
         stage, "scan.scan_buckets", (batch.views,), CONSTANTS, shape=shape, starts=starts, totals=batch.slabs
     )
@@ -28,7 +28,7 @@ class Counts:
         self.table = batch.buffer(f"{stage} table", 4 * batch.views * blocks * round_up(buckets, ROW_STEP))
         self.starts = batch.buffer(f"{stage} starts", 4 * batch.views * (buckets + 1))
 
-    def scan(self, total: str, largest: str = "") -> None:
+    def scan(self, total: str = "", largest: str = "") -> None:
         batch, shape = self.batch, TABLE(blocks=self.blocks, buckets=self.buckets)
         groups = (pieces(self.buckets, ROW_STEP), batch.views)
         batch.dispatch(

@@ -31,7 +31,7 @@ def _on_device(batch: Batch) -> None:
     constants = {"DIGIT_BITS": DIGIT_BITS, "SORT_BLOCK": SORT_BLOCK}
     counts = Counts(batch, "sort", pieces(batch.capacity.slots, SORT_BLOCK), 1 << DIGIT_BITS)
     groups = (counts.blocks, batch.views)
-    source, destination = batch.per_slot("pairs", 8), batch.per_slot("more pairs", 8)
+    source, destination = (batch.scratch(which, 8 * batch.views * batch.capacity.slots) for which in (0, 1))
     for number in range(batch.capacity.sort_passes):
         shared: dict[str, Resource] = {
             "digit": DIGIT(number=number, passes=batch.capacity.sort_passes),
