@@ -50,6 +50,12 @@ fn tile_index(view: u32, tile: vec2u) -> u32 {
     return (view * tiles.y + tile.y) * tiles.x + tile.x;
 }
 
+// Which of its dispatch's jobs a workgroup does. Each core of a CPU takes one stretch of the workgroups, and a
+// prime stride spreads the busy jobs over them.
+fn job_of(group: u32, groups: u32) -> u32 {
+    return select(group * JOB_STRIDE % groups, group, groups % JOB_STRIDE == 0u);
+}
+
 // The bits from `first` to `last`.
 fn bits_between(first: u32, last: u32) -> u32 {
     return (2u << last) - (1u << first);

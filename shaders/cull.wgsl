@@ -131,7 +131,12 @@ fn report(block: u32, view: u32, slab: u32) {
 }
 
 @compute @workgroup_size(LANES)
-fn cull(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+fn cull(
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) lane: u32,
+) {
+    let block = job_of(group.x, groups.x);
     if lane == 0u {
         atomicStore(&seeing, 0u);
     }
@@ -142,16 +147,16 @@ fn cull(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         atomicStore(&nearest[view], CULLED);
         atomicStore(&furthest[view], 0u);
         place_in(view_of(view));
-        atomicOr(&seeing, u32(block_may_show(blocks[group.x])) << view);
+        atomicOr(&seeing, u32(block_may_show(blocks[block])) << view);
     }
     let view_bits = workgroupUniformLoad(&seeing);
     if view_bits != 0u {
-        try_block(group.x, view_bits, lane);
+        try_block(block, view_bits, lane);
     }
     workgroupBarrier();
     for (var each = lane; each < batch.slabs * MAX_VIEWS; each += LANES) {
         if each % MAX_VIEWS < batch.views {
-            report(group.x, each % MAX_VIEWS, each / MAX_VIEWS);
+            report(block, each % MAX_VIEWS, each / MAX_VIEWS);
         }
     }
 }

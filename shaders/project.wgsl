@@ -138,16 +138,21 @@ fn surviving_bits(view: u32, word: u32) -> u32 {
 
 // Views vary fastest, so that a batch reads the scene from memory once.
 @compute @workgroup_size(LANES)
-fn project(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+fn project(
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) lane: u32,
+) {
+    let block = job_of(group.y, groups.y);
     let view = view_of(group.x);
-    let first = starts[block_index(view, group.y)];
-    let count = starts[block_index(view, group.y) + 1u] - first;
+    let first = starts[block_index(view, block)];
+    let count = starts[block_index(view, block) + 1u] - first;
     if count == 0u || slabs[view].survivors > batch.slots {
         return;
     }
 
     // The block's survivors are listed first, so that no lane waits beside a culled splat.
-    let first_word = group.y * BLOCK_WORDS + lane * LANE_WORDS;
+    let first_word = block * BLOCK_WORDS + lane * LANE_WORDS;
     var own = 0u;
     for (var word = 0u; word < LANE_WORDS; word++) {
         own += countOneBits(surviving_bits(view, first_word + word));

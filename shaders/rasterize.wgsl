@@ -161,11 +161,6 @@ fn blend_segment(segment: Segment, tile: vec2u, was_open: u32, lane: u32, view: 
     return still_open;
 }
 
-// Jobs stay together in runs, as neighbouring cells read the same records.
-fn strided(job: u32, jobs: u32) -> u32 {
-    return job / JOB_RUN * JOB_STRIDE % (jobs / JOB_RUN) * JOB_RUN + job % JOB_RUN;
-}
-
 @compute @workgroup_size(LANES)
 fn rasterize(
     @builtin(workgroup_id) group: vec3u,
@@ -173,7 +168,9 @@ fn rasterize(
     @builtin(local_invocation_index) lane: u32,
 ) {
     let view = view_of(group.z);
-    let segment = segment_of(select(strided(group.y, groups.y), group.y, JOB_STRIDE == 1u), view);
+    // Jobs stay together in runs, as neighbouring cells read the same records.
+    let job = job_of(group.y / JOB_RUN, groups.y / JOB_RUN) * JOB_RUN + group.y % JOB_RUN;
+    let segment = segment_of(job, view);
     let tile = piece_of_cell(segment.cell, group.x, TILE_SIZE);
     let resumes = step.resumes != 0u && !segment.is_later;
     let is_whole_list = !segment.is_later && segment.end == list_start(view, segment.cell + 1u);

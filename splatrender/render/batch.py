@@ -126,6 +126,7 @@ class Batch:
             "MAX_VIEWS": work.tuning.max_views,
             "MAX_CELLS_ACROSS": MAX_CELLS_ACROSS,
             "BLOCK_LANES": work.tuning.block_lanes,
+            "JOB_STRIDE": work.tuning.job_stride,
             "PATCH_ROWS": self.region.patch_rows,
         }
         self._description = BATCH(

@@ -18,7 +18,7 @@ class Tuning:
     longest_list: int = 1 << 22  # that one workgroup may blend, where it cannot be cut into segments
     slab_splats: int = 1 << 19  # from this many in view, a place is drawn in several slabs
     patch_rows: int = 1  # a lane blends this many rows of four pixels, or twice as many in a large image
-    job_stride: int = 1  # from one workgroup's tile to the next's
+    job_stride: int = 1  # from one workgroup's job to the next's; see `job_of` in common.wgsl
     block_lanes: int = 256  # that cull and project a block of splats together
     bins_by_lane: bool = False
     host_sort: bool = False  # whether NumPy sorts faster than the device
@@ -35,7 +35,7 @@ SOFTWARE = replace(
     patch_rows=4,  # a CPU pays dearly for each value that a lane loads, so a lane does more with it
     block_lanes=8,  # one vector, as a CPU runs a workgroup's vectors in turn, even those with nothing to do
     bins_by_lane=True,
-    job_stride=251,  # each core takes one run of workgroups, and a prime spreads the busy tiles over them
+    job_stride=251,
     host_sort=True,
     uniform_buffers=False,  # Mesa 22 crashes in some shaders while it specialises them for their uniforms
 )

@@ -1,11 +1,11 @@
 """The fourth stage: blend each tile's list into the canvas, in a compute shader."""
 
-from math import gcd, prod
+from math import prod
 
 from splatrender.render.batch import Batch, Pass
 from splatrender.render.channels import Source
 from splatrender.render.device.commands import Resource
-from splatrender.render.layouts import pieces
+from splatrender.render.layouts import round_up
 from splatrender.render.regions import CANVAS_PIXEL_BYTES
 from splatrender.render.stages import bin, resolve
 
@@ -35,10 +35,7 @@ def rasterize(batch: Batch, finishes: bool = False) -> None:
         # It pays where a turn is long, unless the second round's records crowd out other workgroups.
         "CATCHES_UP": region.patch_rows > 1 and not work.rays and not work.value_bytes,
         "JOB_RUN": JOB_RUN,
-        "JOB_STRIDE": work.tuning.job_stride,
     }
-    runs = pieces(spares + region.cell_count, JOB_RUN)
-    runs += gcd(runs, work.tuning.job_stride) > 1  # or the stride would miss some; the extra jobs are idle
     shared: dict[str, Resource] = {
         "slabs": batch.slabs,
         "starts": bin.list_starts(batch),
@@ -52,7 +49,7 @@ def rasterize(batch: Batch, finishes: bool = False) -> None:
     batch.dispatch(
         "rasterize",
         "rasterize.rasterize",
-        (region.cell_side**2 // prod(region.tile), runs * JOB_RUN, batch.views),
+        (region.cell_side**2 // prod(region.tile), round_up(spares + region.cell_count, JOB_RUN), batch.views),
         constants,
         **shared,
         **batch.blended,
