@@ -8,7 +8,7 @@ from splatrender.cameras import gsplat_world, photographs
 from splatrender.cameras.readers import camera_files_in, colmap, dataparser, read_cameras
 from splatrender.cameras.readers.camera_file import CameraFile
 from splatrender.errors import SplatError
-from splatrender.formats.side_files import Training, folders_beside, read_training
+from splatrender.formats.side_files import Training, folders_beside, is_saved_cameras, read_training
 from splatrender.model.drawable import Drawable
 
 TRAINERS_NAMES = re.compile(r"(point_cloud|splat|export)(_\d+)?\.ply")
@@ -49,8 +49,7 @@ class Dataset:
 
     def files(self, given: CameraFile | None) -> tuple[Path, ...]:
         """Every camera file and photograph, of the file that was given and of those beside the model."""
-        beside = {path: self._as_written(path) for path in self.paths}
-        beside = {path: file for path, file in beside.items() if not _saved_by_us(file)}
+        beside = {path: self._as_written(path) for path in self.paths if not is_saved_cameras(path)}
         read = [file for file in [given, *beside.values()] if isinstance(file, CameraFile)]
         paths = [*(path for file in read for path in file.sources), *beside]
         paths += [
@@ -84,8 +83,3 @@ def camera_paths(model: Path, training: Training) -> list[Path]:
     if not paths and TRAINERS_NAMES.fullmatch(model.name):  # a run's folder often lies in its dataset's
         return camera_files_in(model.parent.resolve().parent)
     return paths
-
-
-def _saved_by_us(file: CameraFile | SplatError) -> bool:
-    """Such a file is an earlier output, which a command may write again."""
-    return isinstance(file, CameraFile) and file.format == "cameras.json" and not file.training

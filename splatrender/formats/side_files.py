@@ -87,7 +87,7 @@ def beside(model: SceneFile, name: str) -> SceneFile | None:
 def belonging_to(model: Path) -> list[Path]:
     """The other files of a model's training run and dataset, and the folders of its photographs."""
     folders = folders_beside(model)
-    found = [path for folder in folders for path in _matches(folder, _RUN) if not _saved_by_us(path)]
+    found = [path for folder in folders for path in _matches(folder, _RUN) if not is_saved_cameras(path)]
     for folder in filter(None, [*folders, read_training(model).data_folder]):
         if cameras := _matches(folder, _DATASET):
             found += cameras + _matches(folder, _PHOTOGRAPHS)
@@ -154,7 +154,7 @@ def _parse_yaml(text: str) -> dict[str, Any] | None:
     return values if values.keys() & _GSPLAT_KEYS else None
 
 
-def _saved_by_us(path: Path) -> bool:
+def is_saved_cameras(path: Path) -> bool:
     """A cameras.json from `save_cameras` may be saved again. No trainer writes this key."""
     with suppress(Unreadable, OSError):
         file = SceneFile(path)
