@@ -1,12 +1,13 @@
 """Whole commands from start to exit, and what our x264 settings save.
 
-python tests/benchmarks/commands.py SCENE [--baseline COMMAND] [--only commands,batch,x264]
+python tests/benchmarks/commands.py SCENE [--baseline COMMAND] [--only commands,framing,batch,x264]
 
 `--baseline` is the command that starts another version, which takes turns with ours.
 """
 
 import argparse
 import io
+import re
 import shlex
 import shutil
 import statistics
@@ -47,6 +48,23 @@ def commands(given):
         runs = [[seconds(arguments, program) for program in programs] for _ in range(3)]
         columns = [(statistics.median(time for time, _ in own), own[0][1]) for own in zip(*runs, strict=True)]
         print(f"{name:12}", *(f"{time:6.2f} s {size / 1e6:6.1f} MB" for time, size in columns), flush=True)
+
+
+def framing(given):
+    """A still with no flags, and with the camera that it printed: the median of seven, in seconds."""
+    for scene in [given.scene, *given.scans]:
+        arguments = ["-m", "splatrender", *arguments_of("render a.png", scene)]
+        with tempfile.TemporaryDirectory() as folder:
+            told = subprocess.run(
+                [sys.executable, *arguments[:-1]], cwd=folder, capture_output=True, text=True
+            )
+        camera = shlex.split(re.search("camera: (.*)", told.stdout + told.stderr)[1])
+        runs = [[seconds(arguments + flags)[0] for flags in ([], camera)] for _ in range(7)]
+        chosen, given_camera = map(statistics.median, zip(*runs, strict=True))
+        print(
+            f"{Path(scene).name:24}{chosen:6.2f} {given_camera:6.2f} {chosen - given_camera:+6.2f}",
+            flush=True,
+        )
 
 
 def batch(given):
@@ -113,12 +131,16 @@ def x264(given):
 
 
 def main():
-    tables = {table.__name__: table for table in (commands, batch, x264)}
+    tables = {table.__name__: table for table in (commands, framing, batch, x264)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scene", type=lambda name: name if name == "demo" else Path(name).resolve())
     parser.add_argument("--baseline", type=shlex.split)
     parser.add_argument(
-        "--scans", nargs="+", type=Path, default=[ROOT / "scenes/demo.ply"], help="for the batch"
+        "--scans",
+        nargs="+",
+        type=lambda name: Path(name).resolve(),
+        default=[ROOT / "scenes/demo.ply"],
+        help="for framing and the batch",
     )
     parser.add_argument("--sizes", default="1920x1080,3840x2160")
     parser.add_argument("--only", default=",".join(tables))
