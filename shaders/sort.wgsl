@@ -5,10 +5,10 @@
 
 @group(0) @binding(2) var<storage> slabs: array<Slab>;
 @group(0) @binding(3) var<uniform> digit: Digit;
-@group(0) @binding(4) var<storage> keys: array<u32>;  // or, in the last pass, what `packed` made
+@group(0) @binding(4) var<storage> keys: array<u32>;
 @group(0) @binding(5) var<storage> source: array<vec2u>;  // key and slot
 @group(0) @binding(6) var<storage, read_write> destination: array<vec2u>;
-@group(0) @binding(7) var<storage, read_write> order: array<u32>;  // or, in the pass before, the same
+@group(0) @binding(7) var<storage, read_write> order: array<u32>;
 @group(0) @binding(8) var<storage, read_write> table: array<u32>;
 @group(0) @binding(9) var<storage> starts: array<u32>;
 
@@ -35,25 +35,16 @@ fn item_count(view: u32) -> u32 {
     return select(slab.visible, select(slab.survivors, 0u, slab.survivors > batch.slots), digit.number == 0u);
 }
 
-// The last pass needs only the top digit and the slot, which fit one word.
-fn packed(pair: vec2u, bits: u32) -> u32 {
-    return ((pair.x >> ((digit.passes - 1u) * bits)) << digit.slot_bits) | pair.y;
-}
-
 // Counting from the slab's nearest key loses nothing, and leaves the top bits zero.
-fn item(view: u32, index: u32, count: u32, bits: u32) -> vec2u {
+fn item(view: u32, index: u32, count: u32) -> vec2u {
     if index >= count {
         return vec2(CULLED, 0u);
     }
-    if digit.number > 0u && digit.number + 1u < digit.passes {
+    if digit.number > 0u {
         return source[view * batch.slots + index];
     }
-    let word = keys[view * batch.slots + index];
-    if digit.number > 0u {
-        let top = word >> digit.slot_bits;
-        return vec2(top << (digit.number * bits), word - (top << digit.slot_bits));
-    }
-    return vec2(select(word - ~slabs[view].inverted_nearest, CULLED, word == CULLED), index);
+    let key = keys[view * batch.slots + index];
+    return vec2(select(key - ~slabs[view].inverted_nearest, CULLED, key == CULLED), index);
 }
 
 // The passes share the bits evenly, since a narrower digit scatters in longer runs.
@@ -80,7 +71,7 @@ fn count_digits(
     let bits = digit_bits(view);
     var held: array<u32, LANE_ITEMS>;
     for (var step = 0u; step < LANE_ITEMS; step++) {
-        held[step] = item(view, group.x * SORT_BLOCK + step * LANES + lane, count, bits).x;
+        held[step] = item(view, group.x * SORT_BLOCK + step * LANES + lane, count).x;
     }
     workgroupBarrier();
 
@@ -162,7 +153,7 @@ fn scatter(
     }
     for (var step = 0u; step < LANE_ITEMS; step++) {
         let within = (lane / 32u * LANE_ITEMS + step) * 32u + lane % 32u;
-        pairs[step] = item(view, group.x * SORT_BLOCK + within, count, bits);
+        pairs[step] = item(view, group.x * SORT_BLOCK + within, count);
     }
     let start = view * (DIGITS + 1u) + 2u * lane;
     let earlier = table_index(group, groups, 2u * lane, DIGITS);
@@ -210,10 +201,10 @@ fn scatter(
         let place = step * LANES + lane;
         let pair = vec2(pairs[step].x, scratch[place]);
         let goal = view * batch.slots + place + shifts[digit_of(pair.x, bits)];
-        if place < shifts[DIGITS] && digit.number + 2u < digit.passes {
+        if place < shifts[DIGITS] && digit.number + 1u < digit.passes {
             destination[goal] = pair;
         } else if place < shifts[DIGITS] {
-            order[goal] = select(packed(pair, bits), pair.y, digit.number + 1u == digit.passes);
+            order[goal] = pair.y;
         }
     }
 }

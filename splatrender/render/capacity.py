@@ -69,7 +69,7 @@ def excess(work: Pass, capacity: Capacity, load: Load) -> float:
         load.entries / capacity.entries,
         load.area / capacity.area,
         load.longest / rasterize.longest_list(work),
-        load.key_bits / sort.key_bits(capacity) if work.settings.variant == "gpu" else 0,
+        load.key_bits / (capacity.sort_passes * sort.DIGIT_BITS) if work.settings.variant == "gpu" else 0,
     )
 
 
@@ -114,7 +114,7 @@ class Estimate:
             self.expect(work, load.survivors)
             if load.entries > self._entries:
                 self._entries = load.entries * 3 // 2
-            if load.key_bits > sort.key_bits(capacity):
+            if load.key_bits > sort.USUAL_PASSES * sort.DIGIT_BITS:
                 self._sort_passes = sort.ALL_PASSES
             fullness = max(fullness, excess(work, limit, load._replace(key_bits=0, longest=0)))
             if load.longest > rasterize.longest_list(work):

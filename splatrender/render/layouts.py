@@ -139,7 +139,7 @@ PART = Struct("Part", first_row="u32", rows="u32", first_block="u32", instance="
 STEP = Struct("Step", slab="u32", resumes="u32", is_last="u32")  # `resumes` if nearer slabs came before
 SPAN = Struct("Span", first="u32", count="u32")
 TABLE = Struct("Table", blocks="u32", buckets="u32", total_word="u32", largest_word="u32")
-DIGIT = Struct("Digit", number="u32", passes="u32", slot_bits="u32")
+DIGIT = Struct("Digit", number="u32", passes="u32")
 
 # What comes back.
 PROBE = Struct("Probe", colour="vec3f", alpha="f32", opacity="f32", depth="f32")

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from splatrender.render.batch import Batch, Capacity, Host
+from splatrender.render.batch import Batch, Host
 from splatrender.render.device.commands import Resource, Slice
 from splatrender.render.layouts import DIGIT, SLAB, pieces
 from splatrender.render.stages.numpy_sorts import SORTS
@@ -27,36 +27,22 @@ def sort(batch: Batch) -> None:
         )
 
 
-def key_bits(capacity: Capacity) -> int:
-    """How many bits of the keys the device's sort covers. The last digit shares a word with the slot."""
-    return (capacity.sort_passes - 1) * DIGIT_BITS + min(DIGIT_BITS, 32 - _slot_bits(capacity))
-
-
-def _slot_bits(capacity: Capacity) -> int:
-    return (capacity.slots - 1).bit_length()
-
-
 def _on_device(batch: Batch) -> None:
     constants = {"DIGIT_BITS": DIGIT_BITS, "SORT_BLOCK": SORT_BLOCK}
     counts = Counts(batch, "sort", pieces(batch.capacity.slots, SORT_BLOCK), 1 << DIGIT_BITS)
     groups = (counts.blocks, batch.views)
     source, destination = (batch.scratch(which, 8 * batch.views * batch.capacity.slots) for which in (0, 1))
-    passes, unused = batch.capacity.sort_passes, batch.buffer("unused", 0)
-    for number in range(passes):
+    for number in range(batch.capacity.sort_passes):
         shared: dict[str, Resource] = {
-            "digit": DIGIT(number=number, passes=passes, slot_bits=_slot_bits(batch.capacity)),
+            "digit": DIGIT(number=number, passes=batch.capacity.sort_passes),
             "slabs": batch.slabs,
-            "keys": source if number else batch.keys,
+            "keys": batch.keys,
             "source": source,
             "table": counts.table,
         }
         batch.dispatch("sort", "sort.count_digits", groups, constants, **shared)
         counts.scan("visible")
-        shared |= {
-            "starts": counts.starts,
-            "destination": destination if number < passes - 2 else unused,
-            "order": destination if number == passes - 2 else batch.order,
-        }
+        shared |= {"starts": counts.starts, "destination": destination, "order": batch.order}
         batch.dispatch("sort", "sort.scatter", groups, constants, **shared)
         batch.visit(batch.capacity.slots)
         source, destination = destination, source
