@@ -154,7 +154,8 @@ class Batch:
             self.buffer("slabs", capacity.slabs * slabs_stride(work.tuning)),
             self.buffer("areas", capacity.slabs * ALIGNMENT),
         )
-        self.keys, self.boxes, self.order = (self.per_slot(name, 4) for name in ("keys", "boxes", "order"))
+        self.keys = self.order = self.per_slot("keys, then order", 4)
+        self.boxes = self.per_slot("boxes", 4)
         self.records = self.per_slot("records", work.record_bytes)
         self.values = self.per_slot("values", work.value_bytes)
         self.canvas = self.buffer("canvas", self.views * work.canvas_bytes)

@@ -10,8 +10,8 @@ from splatrender.render.slabs import END
 from splatrender.render.stages import quads, rasterize, sort
 
 RAYS_COST = 2  # alpha along a ray takes about this many times the arithmetic
-# Beside its record, a survivor has a key, a box and a place in the order, and a pair in one scratch buffer.
-SLOT_BYTES = 20
+# Beside its record, a survivor has a key, a box, and a pair in one scratch buffer.
+SLOT_BYTES = 16
 MAX_SLOTS = 1 << 24  # SLOT_BITS in common.wgsl
 SLOT_STEP = 1 << 16  # so that the files of a timeline share their buffers
 

@@ -54,24 +54,24 @@ def plan(
         return [Range()], total
     step = total / SAMPLE_SIZE
     samples = (
-        each.sample[:: max(round(step * len(each.sample) / (len(each.scene) or 1)), 1)] for each in uploads
+        each.sample[:, :: max(round(step * each.sample.shape[1] / (len(each.scene) or 1)), 1)]
+        for each in uploads
     )
-    points = np.concatenate(
+    x, y, z = np.hstack(
         [
-            (means - eye) @ axes[:, :3]
+            axes[:, :3].T @ (means - eye[:, None])
             for means, (axes, eye, *_) in zip(samples, placements.tolist(), strict=True)
         ]
     )
     if camera.projection in ("fisheye", "equirectangular"):
-        depths = np.linalg.norm(points, axis=1)
+        depths = np.sqrt(x * x + y * y + z * z)
     else:
-        reach = (
-            MARGIN * np.maximum(camera.principal, np.subtract(camera.size, camera.principal)) / camera.focal
-        )
-        reach = reach * (points[:, 2:] if camera.projection == "perspective" else 1)
-        depths = points[(abs(points[:, :2]) < reach).all(axis=1) & (points[:, 2] > 0), 2]
-    in_view = total * len(depths) // max(len(points), 1)
-    shares = SHARES if np.count_nonzero(points[:, 2] < 0) >= INSIDE * len(points) else ()
+        sides = zip(camera.size, camera.principal, camera.focal, strict=True)
+        across, down = (MARGIN * max(centre, size - centre) / focal for size, centre, focal in sides)
+        distance = z if camera.projection == "perspective" else 1
+        depths = z[(abs(x) < across * distance) & (abs(y) < down * distance) & (z > 0)]
+    in_view = total * len(depths) // max(len(z), 1)
+    shares = SHARES if np.count_nonzero(z < 0) >= INSIDE * len(z) else ()
     if in_view * (1 - max(shares, default=0)) > most:
         count = min(pieces(in_view, most), MAX_SLABS)
         shares = tuple(slab / count for slab in range(1, count))

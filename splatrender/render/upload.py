@@ -43,7 +43,7 @@ class Upload:
         some = scene.means[:: len(scene) // SAMPLE_SIZE + 1]
         some = some[np.isfinite(some).all(axis=1)]
         self.origin = np.median(some, axis=0) if len(some) and some.dtype == np.float64 else np.zeros(3)
-        self.sample = (some - self.origin).astype(np.float32)  # means from all through the scene
+        self.sample = (some - self.origin).T.astype(np.float32, order="C")  # the x, y and z of some means
         widths = {
             "DECODER_WIDTH": scene.colours.shape[1] - 3,
             "FEATURE_WIDTH": 0 if scene.features is None else scene.features.shape[1],

@@ -10,7 +10,7 @@ class Tuning:
     binding_bytes: int = 1 << 31
     float32_blending: bool = True
     max_views: int = 16  # in one batch
-    batch_bytes: int = 3 << 30  # working memory that several views in one batch may take
+    batch_bytes: int = 3200 << 20  # working memory that several views in one batch may take
     list_entries: int = 1 << 27  # in all the lists of a slab; a cursor in bin.wgsl has 27 bits
     # Summed over the splats of one submission. At 16 instructions a pixel, this is about a second on a slow
     # card, and Windows resets a GPU after two.

@@ -49,7 +49,11 @@ def rasterize(batch: Batch, finishes: bool = False) -> None:
     batch.dispatch(
         "rasterize",
         "rasterize.rasterize",
-        (region.cell_side**2 // prod(region.tile), round_up(spares + region.cell_count, JOB_RUN), batch.views),
+        (
+            region.cell_side**2 // prod(region.tile),
+            round_up(spares + region.cell_count, JOB_RUN),
+            batch.views,
+        ),
         constants,
         **shared,
         **batch.blended,

@@ -33,16 +33,18 @@ def _on_device(batch: Batch) -> None:
     groups = (counts.blocks, batch.views)
     source, destination = (batch.scratch(which, 8 * batch.views * batch.capacity.slots) for which in (0, 1))
     for number in range(batch.capacity.sort_passes):
+        # The order replaces the keys, and no dispatch may both read and write a buffer.
+        keys, order = (source, batch.order) if number else (batch.keys, destination)
         shared: dict[str, Resource] = {
             "digit": DIGIT(number=number, passes=batch.capacity.sort_passes),
             "slabs": batch.slabs,
-            "keys": batch.keys,
+            "keys": keys,
             "source": source,
             "table": counts.table,
         }
         batch.dispatch("sort", "sort.count_digits", groups, constants, **shared)
         counts.scan("visible")
-        shared |= {"starts": counts.starts, "destination": destination, "order": batch.order}
+        shared |= {"starts": counts.starts, "destination": destination, "order": order}
         batch.dispatch("sort", "sort.scatter", groups, constants, **shared)
         batch.visit(batch.capacity.slots)
         source, destination = destination, source
