@@ -19,11 +19,13 @@ from splatrender.analysis.scores import Scorer
 from splatrender.errors import UsageError
 from splatrender.model.drawable import Drawable
 from splatrender.output import write_file
-from splatrender.output.encoders.bands import CORES
+from splatrender.parallel import CORES
+from splatrender.render.device.adapters import Gpu, open_gpu
 from splatrender.render.renderer import Renderer
 from splatrender.settings import Settings
 
 PREFETCH_BYTES = 512 << 20  # of photographs, decoded while the device opens and the scene uploads
+BATCH_BYTES = 256 << 20
 SCORING_THREADS = 4  # they only copy pictures to the device
 ERROR_GAIN = 4
 
@@ -66,12 +68,12 @@ def evaluate(
         stack.callback(pool.shutdown, cancel_futures=True)
         truths: Iterator[Future[np.ndarray]]
         if against is not None:
-            reference = stack.enter_context(Renderer(against, **options, device=device))
+            reference = stack.enter_context(Renderer(against, **options, device=_in_small_batches(device)))
             truths = (pool.submit(np.asarray, frame.pixels) for frame in reference.render_many(shots))
         else:
             read = partial(read_photo, background=background)
             truths = _prefetched(pool, read, views.scored, max(2, PREFETCH_BYTES // photo_bytes))
-        renderer = stack.enter_context(Renderer(scene, **options, device=device))
+        renderer = stack.enter_context(Renderer(scene, **options, device=_in_small_batches(device)))
         scorer = stack.enter_context(Scorer(renderer.gpu))
         # A pool of its own, so that scoring never queues behind the photographs that are decoded ahead.
         scoring = ThreadPoolExecutor(CORES if sheets else min(CORES, SCORING_THREADS), "score")
@@ -91,6 +93,12 @@ def evaluate(
                 on_progress(len(scores), len(shots))
     means = fmean(each.psnr for each in scores), fmean(each.ssim for each in scores)
     return Evaluation(*means, scores, list(views.missing))
+
+
+def _in_small_batches(device: int | str | None) -> Gpu:
+    """Decoding sets the pace, and the buffers of large batches take longer to allocate than they save."""
+    gpu = open_gpu(device)
+    return gpu.tuned(batch_bytes=min(gpu.tuning.batch_bytes, BATCH_BYTES))
 
 
 def _prefetched(

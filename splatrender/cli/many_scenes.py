@@ -1,6 +1,7 @@
 """Draw each of a command's scenes, loading the next ones meanwhile."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -12,10 +13,12 @@ import click
 
 from splatrender.cli.console import complain
 from splatrender.cli.options.scene_options import one_scene
+from splatrender.cli.planning_pool import PlanningPool
 from splatrender.cli.request import Request
 from splatrender.cli.writing import output_of, report_timings, write
 from splatrender.errors import DeviceLostError, InfoNote, SplatError, UsageError
 from splatrender.output import PASSES, Output, names
+from splatrender.parallel import CORES
 
 if TYPE_CHECKING:
     from splatrender.cameras import Plan
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 Planning = Callable[[Request, Output], "tuple[Drawable, Plan]"]
 
 _MOST_AHEAD = 8
+_MOST_SHOTS = 1000  # that are worth sending back from a worker
 _SMALL_BYTES = 32 << 20  # of a scene's file; only one larger scene is loaded ahead
 
 
@@ -32,15 +36,10 @@ def write_each(request: Request, planning: Planning) -> None:
     paths = [request[name] for name in ("path", *PASSES, "save_cameras") if request[name]]
     lacking = [path for path in paths if "{scene}" not in str(path)]
     if lacking == paths:
-        one = request.for_scene(one_scene(request["scenes"]))
-        output = output_of(one)
-        one.start_gpu()
-        write(one, *planning(one, output), output)
+        _write_one(request.for_scene(one_scene(request["scenes"])), planning)
         return
     output_of(request)  # what is wrong for every scene is told once
-    from splatrender.cli.planning_pool import PlanningPool
     from splatrender.formats import each_scene
-    from splatrender.output.encoders.bands import CORES
 
     scenes = list(dict.fromkeys(each_scene(request["scenes"])))
     if lacking and len(scenes) > 1:
@@ -59,6 +58,20 @@ def write_each(request: Request, planning: Planning) -> None:
     if failed:
         request.console.note(f"{failed:,} of {len(scenes):,} scenes failed")
         raise click.exceptions.Exit(1)
+
+
+def _write_one(request: Request, planning: Planning) -> None:
+    output = output_of(request)
+    with closing(PlanningPool(1)) if _worker_pays(request) else nullcontext() as request.planning_pool:
+        request.start_gpu()
+        planned = planning(request, output)
+    write(request, *planned, output)
+
+
+def _worker_pays(request: Request) -> bool:
+    """A worker on a spare core starts during our imports, and frames the scene while the device opens."""
+    is_framed = not (request["eye"] or request["cameras"]) and (request["frames"] or 0) <= _MOST_SHOTS
+    return is_framed and CORES > 2 and "numpy" not in sys.modules and _is_small(request["scene"])
 
 
 def _write_all(request: Request, waiting: deque[Request], planning: Planning) -> int:

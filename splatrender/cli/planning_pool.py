@@ -1,4 +1,4 @@
-"""Plan the shots of many scenes in other processes. Framing holds the interpreter, so threads gain little.
+"""Plan shots in other processes. Framing holds the interpreter, so threads gain little.
 
 Unlike those of `multiprocessing`, these workers end however this process does, and print nothing on Ctrl-C.
 """

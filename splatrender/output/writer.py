@@ -14,9 +14,9 @@ from splatrender.model.frame import Frame
 from splatrender.output import files
 from splatrender.output.destination import Destination
 from splatrender.output.encoders.animation import Animation
-from splatrender.output.encoders.bands import CORES
 from splatrender.output.picture import Picture
 from splatrender.output.target import Target
+from splatrender.parallel import CORES
 from splatrender.timings import Timings
 
 _WAITING_BYTES = 512 << 20

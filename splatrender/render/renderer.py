@@ -1,6 +1,5 @@
 """Shots to frames."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -18,6 +17,7 @@ from splatrender.model.explanation import Explanation
 from splatrender.model.frame import Frame
 from splatrender.model.scene import Scene
 from splatrender.model.shot import Shot
+from splatrender.parallel import CORES
 from splatrender.render import channels as layers
 from splatrender.render.batch import Host, Pass
 from splatrender.render.device.adapters import Gpu, open_gpu
@@ -91,9 +91,7 @@ class Renderer:
         self.scene = scene
         self._gpu = open_gpu(device)
         self.settings = replace(asked, channels=(*asked.channels, "depth")) if depth else asked
-        self._host = Host(
-            ThreadPoolExecutor(min(os.cpu_count() or 1, 16) + 1, "render"), timings or Timings()
-        )
+        self._host = Host(ThreadPoolExecutor(min(CORES, 16) + 1, "render"), timings or Timings())
         self._scheduler = FrameScheduler(self._gpu, self._host, timings)
         self._uploads: dict[Scene, Upload] = {}
         self._recipe: _Recipe | None = None

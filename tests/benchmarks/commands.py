@@ -112,8 +112,8 @@ def luma_psnr(video, frames):
 def x264(given):
     """Its `medium` preset and our default, on frames that are in memory."""
     from splatrender import Renderer, cameras, load
-    from splatrender.output.encoders.bands import CORES
     from splatrender.output.encoders.video import X264_DEFAULT
+    from splatrender.parallel import CORES
 
     scene = load(given.scene)
     print(CORES, "cores")

@@ -19,8 +19,8 @@ import psutil
 from splatrender import cameras, formats
 from splatrender.output import Output, false_colour
 from splatrender.output.destination import Destination
-from splatrender.output.encoders.bands import CORES
 from splatrender.output.writer import Writer
+from splatrender.parallel import CORES
 from splatrender.render.renderer import Renderer
 
 KINDS = {

@@ -12,7 +12,6 @@ from writing import contents, listing
 from splatrender.cameras import plans
 from splatrender.cli import main, many_scenes
 from splatrender.output import files
-from splatrender.output.encoders import bands
 
 
 @pytest.fixture
@@ -67,7 +66,7 @@ def test_shots_planned_in_other_processes_are_the_same(scans, monkeypatch, capfd
         ]
 
     here = turntables("here")
-    monkeypatch.setattr(bands, "CORES", 4)
+    monkeypatch.setattr(many_scenes, "CORES", 4)
     monkeypatch.setattr(plans, "Planner", None)  # so that no scene can be planned in this process
     assert turntables("elsewhere") == here and len(here[0]) == 6
 
@@ -81,6 +80,25 @@ def run_program(code, *arguments, **environment):
     code = f"import os, signal, sys, time\nfrom splatrender.cli import program\n{code}\nsys.exit(program())"
     command = [sys.executable, "-c", code, *arguments]
     return subprocess.run(command, capture_output=True, text=True, timeout=60, env=os.environ | environment)
+
+
+def test_a_lone_scene_is_framed_alike_by_a_worker(scans):
+    def still(cores, *lines):
+        code = "\n".join([f"from splatrender import parallel; parallel.CORES = {cores}", *lines])
+        done = run_program(code, "render", scans[0], "-o", f"{cores}.png", "--size", "32x32")
+        assert done.returncode == 0, done.stderr
+        return Path(f"{cores}.png").read_bytes(), done.stderr
+
+    # Once the command has begun, nothing can be planned in its own process.
+    no_planner = """
+from splatrender.cli.request import Request
+scene = Request.scene
+def scene_without_planner(request):
+    from splatrender.cameras import plans
+    plans.Planner = None
+    return scene(request)
+Request.scene = scene_without_planner"""
+    assert still(4, no_planner) == still(2)
 
 
 @pytest.mark.parametrize("module", ["click", "splatrender.formats"])

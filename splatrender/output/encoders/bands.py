@@ -1,6 +1,5 @@
 """Work on a picture in bands of rows: on every core, and without a second copy of the picture."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
@@ -8,9 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
-Result = TypeVar("Result")
+from splatrender.parallel import CORES
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+Result = TypeVar("Result")
 
 _BAND_BYTES = 2 << 20  # not tied to the number of cores, so that every machine cuts a picture alike
 

@@ -10,10 +10,11 @@ import OpenEXR
 
 from splatrender.model.camera import Camera
 from splatrender.model.srgb import to_linear
-from splatrender.output.encoders.bands import CORES, converted
+from splatrender.output.encoders.bands import converted
 from splatrender.output.names import distinct
 from splatrender.output.picture import Picture, as_floats
 from splatrender.output.target import Layer
+from splatrender.parallel import CORES
 
 _LONGEST_MATTE_NAME = 48  # Blender keeps 63 bytes of a channel's name
 

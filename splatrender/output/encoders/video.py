@@ -12,8 +12,8 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from splatrender.output import kinds
 from splatrender.output.encoders import spherical
 from splatrender.output.encoders.animation import Animation
-from splatrender.output.encoders.bands import CORES
 from splatrender.output.target import Target
+from splatrender.parallel import CORES
 
 _MUXERS = {".mp4": "mp4", ".mov": "mov", ".webm": "webm", ".mkv": "matroska"}
 _RGB_FORMATS = {(1, 3): "rgb24", (1, 4): "rgba", (2, 3): "rgb48le", (2, 4): "rgba64le"}  # by bytes, channels
