@@ -24,9 +24,9 @@ from splatrender.render.device.adapters import Gpu, open_gpu
 from splatrender.render.renderer import Renderer
 from splatrender.settings import Settings
 
-PREFETCH_BYTES = 512 << 20  # of photographs, decoded while the device opens and the scene uploads
+PREFETCH_BYTES = 512 << 20  # of photographs that are decoded ahead
 BATCH_BYTES = 256 << 20
-SCORING_THREADS = 4  # they only copy pictures to the device
+SCORING_THREADS = 8  # they only copy pictures to the device
 ERROR_GAIN = 4
 
 
@@ -62,6 +62,7 @@ def evaluate(
     options = vars(replace(settings, background=background, pixel_format="uint8", channels=()))
     shots = [view.shot for view in views.scored]
     photo_bytes = max(4 * shot.camera.size[0] * shot.camera.size[1] for shot in shots)
+    ahead = max(2, min(CORES + 2, PREFETCH_BYTES // photo_bytes))
     scores: list[ViewScore] = []
     with ExitStack() as stack:
         pool = ThreadPoolExecutor(CORES, "decode")
@@ -72,7 +73,7 @@ def evaluate(
             truths = (pool.submit(np.asarray, frame.pixels) for frame in reference.render_many(shots))
         else:
             read = partial(read_photo, background=background)
-            truths = _prefetched(pool, read, views.scored, max(2, PREFETCH_BYTES // photo_bytes))
+            truths = _prefetched(pool, read, views.scored, ahead)
         renderer = stack.enter_context(Renderer(scene, **options, device=_in_small_batches(device)))
         scorer = stack.enter_context(Scorer(renderer.gpu))
         # A pool of its own, so that scoring never queues behind the photographs that are decoded ahead.
@@ -85,10 +86,9 @@ def evaluate(
             return ViewScore(views.scored[index].name, *scorer.score(truth.result(), render))
 
         pending: deque[Future[ViewScore]] = deque()
-        most = max(2, min(2 * CORES, PREFETCH_BYTES // photo_bytes))
         for index, (truth, frame) in enumerate(zip(truths, renderer.render_many(shots), strict=True)):
             pending.append(scoring.submit(score, index, truth, frame.pixels))
-            while pending and (len(pending) > most or index == len(shots) - 1 or pending[0].done()):
+            while pending and (len(pending) > ahead or index == len(shots) - 1 or pending[0].done()):
                 scores.append(pending.popleft().result())
                 on_progress(len(scores), len(shots))
     means = fmean(each.psnr for each in scores), fmean(each.ssim for each in scores)

@@ -15,7 +15,7 @@ class Tuning:
     # Summed over the splats of one submission. At 16 instructions a pixel, this is about a second on a slow
     # card, and Windows resets a GPU after two.
     blended_pixels: int = 1 << 35
-    longest_list: int = 1 << 22  # that one workgroup may blend, where it cannot be cut into segments
+    longest_list: int = 1 << 22  # that one workgroup may blend
     slab_splats: int = 1 << 19  # from this many in view, a place is drawn in several slabs
     patch_rows: int = 1  # a lane blends this many rows of four pixels, or twice as many in a large image
     job_stride: int = 1  # from one workgroup's job to the next's; see `job_of` in common.wgsl

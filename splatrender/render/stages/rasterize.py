@@ -65,7 +65,10 @@ def rasterize(batch: Batch, finishes: bool = False) -> None:
 
 
 def _segment(work: Pass) -> int:
-    return longest_list(work) if Source.MEDIAN_DEPTH in work.layout.sources else SEGMENT
+    """In a larger cell, a tile blends a smaller share of the entries, so a segment may be longer."""
+    if Source.MEDIAN_DEPTH in work.layout.sources:
+        return work.tuning.longest_list
+    return min(SEGMENT * max(work.region.cell_side // 32, 1), work.tuning.longest_list)
 
 
 def _spare_bytes(work: Pass) -> int:
