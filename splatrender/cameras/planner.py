@@ -138,9 +138,7 @@ class Planner:
 
     def _scene_up(self) -> Vector:
         up = up_direction(self.subject, self.beside)
-        if up.other:
-            chosen, other = (Viewpoint(up=each).as_flags() for each in (up.vector, up.other))
-            self.note(InfoNote(f"the shot is levelled with {chosen}; if it looks wrong, try {other}"))
+        self.note(*map(InfoNote, up.notes()))
         return up.vector
 
     @cached_property

@@ -16,7 +16,7 @@ from splatrender.cameras.planner import Planner, Time
 from splatrender.cameras.plans import Plan, plan_animation
 from splatrender.cameras.readers.camera_file import DEFAULT_FPS
 from splatrender.cameras.tour_route import Route
-from splatrender.cameras.viewpoint import Viewpoint
+from splatrender.cameras.viewpoint import Viewpoint, rounded_pose
 from splatrender.errors import InfoNote, UsageError
 from splatrender.model.camera import default_fov
 from splatrender.model.drawable import Drawable
@@ -126,9 +126,7 @@ def _share_at_ends(whole: Cloud, framing: Framing, up: np.ndarray) -> float:
 
 
 def _rounded(key: Key) -> Key:
-    """Short numbers are easier to edit, and hide the last digits in which machines differ."""
-    digits = 3 - math.floor(math.log10(math.dist(key.eye, key.target)))
-    eye, target = (tuple(np.round(point, digits) + 0.0) for point in (key.eye, key.target))
+    eye, target = rounded_pose(key.eye, key.target)
     return replace(
         key, eye=eye, target=target, at=round(float(key.at or 0), 4), fov=key.fov and float(f"{key.fov:.3g}")
     )

@@ -44,7 +44,7 @@ class Route:
             self._inside = inside = Inside.among(survey, cameras, slopes)
         else:
             indoors = panoramas(survey, survey.from_world(lens.position[None]))[0].enclosed
-            self._inside = inside = Inside(survey, starts(survey.points, STARTS), slopes, indoors)
+            self._inside = inside = Inside(survey, starts(survey.points, STARTS), None, slopes, indoors)
             for count, step in ROUNDS:
                 inside.improve(inside.best(count), step)
         best, *rest = inside.best(MOST_STOPS, apart=0.15)

@@ -1,9 +1,11 @@
 """The camera flags, and how a chosen camera is written as flags again."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from splatrender.cameras.readers import read_cameras
 from splatrender.cameras.readers.camera_file import CameraFile
@@ -77,6 +79,17 @@ class Viewpoint:
         values = {"eye": self.eye, "target": self.target, "up": up, "fov": self.fov, "near": self.near,
                   "projection": self.projection}  # fmt: skip
         return " ".join(f"--{flag} {_spelled(value)}" for flag, value in values.items() if value is not None)
+
+
+def rounded(point: Iterable[float], decimals: int) -> Vector:
+    x, y, z = (round(float(value), decimals) + 0.0 for value in point)
+    return x, y, z
+
+
+def rounded_pose(eye: Any, target: Any, digits: int = 4) -> tuple[Vector, Vector]:
+    """To `digits` of the distance between them. Short numbers hide the digits in which machines differ."""
+    decimals = digits - 1 - math.floor(math.log10(math.dist(eye, target) or 1))
+    return rounded(eye, decimals), rounded(target, decimals)
 
 
 def _spelled(value: str | float | Vector) -> str:

@@ -18,7 +18,7 @@ from contact_sheet import degrees_between, opened, scenes_in
 
 from splatrender import load
 from splatrender.cameras import Viewpoint, plan_still
-from splatrender.cameras.framing import find_up, threads
+from splatrender.cameras.framing import find_up, selection
 from splatrender.cleaning import Cleaning
 from splatrender.model.transform import Transform
 
@@ -57,7 +57,7 @@ def main():
             turned = replace(scene.transformed(turn), sources=(), up=None, usual_ups=scene.usual_ups)
             errors.append(degrees_between(find_up(turned).vector, turn.matrix @ up))
             print(f"{errors[-1]:5.0f}", end="")
-        for threads.THREADS in (1, 2, 4, 8) if options.time else ():
+        for selection.THREADS in (1, 2, 4, 8) if options.time else ():
             print(f"{1e3 * min(repeat(partial(camera_of, scene), number=1, repeat=4)):6.0f}", end="")
         if not (options.turns or options.time):
             first = camera_of(scene)

@@ -13,7 +13,7 @@ from splatrender.cameras.framing.looking import choose
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.upright import ranked_ups
 from splatrender.cameras.readers.camera_file import CameraFile
-from splatrender.cameras.viewpoint import Viewpoint
+from splatrender.cameras.viewpoint import Viewpoint, rounded, rounded_pose
 from splatrender.errors import InfoNote
 from splatrender.model import pose
 from splatrender.model.camera import DEFAULT_UP, Camera, Vector, default_fov
@@ -98,13 +98,13 @@ def frame(subject: Subject, asked: Viewpoint, guide: CameraFile | None, turn: Tu
         eye, target = _off_the_pole(eye, target, up, keep_eye=bool(asked.eye) and not by_hand)
 
     # The camera is built from the rounded numbers, so that the printed ones give the very same picture.
-    digits = 3 - math.floor(math.log10(math.dist(eye, target) or 1))
+    short_eye, short_target = rounded_pose(eye, target)
     projection = asked.projection or "perspective"
     if asked.zoom or not asked.fov:
         fov = float(f"{_zoomed(fov, asked.zoom or 1, projection):.4g}")
     placed = Viewpoint(
-        eye=asked.eye if asked.eye and np.array_equal(eye, asked.eye) else _rounded(eye, digits),
-        target=asked.target or _rounded(target, digits),
+        eye=asked.eye if asked.eye and np.array_equal(eye, asked.eye) else short_eye,
+        target=asked.target or short_target,
         up=found.vector,
         fov=None if projection == "equirectangular" else fov,
         near=asked.near or (None if choice.near == subject.near else choice.near),
@@ -238,12 +238,7 @@ def _along(direction: np.ndarray, axis: np.ndarray) -> bool:
 
 def _tidy_up(up: np.ndarray) -> Vector:
     """An axis where it is within a degree or so of one, and otherwise three decimals."""
-    return _rounded(up, 0 if abs(up).max() > 0.9998 else 3)
-
-
-def _rounded(point: np.ndarray, digits: int) -> Vector:
-    x, y, z = (round(value, digits) + 0.0 for value in point.tolist())
-    return x, y, z
+    return rounded(up, 0 if abs(up).max() > 0.9998 else 3)
 
 
 def _degrees(slope: float) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from splatrender.cameras.framing.choice import Choice, heading, sector_counts
 from splatrender.cameras.framing.inside import Inside
+from splatrender.cameras.framing.selection import quantiles
 from splatrender.cameras.framing.survey import Survey
 from splatrender.cameras.framing.sweeps import orbits, sway
 
@@ -25,7 +26,7 @@ def around_centrepiece(survey: Survey, turning: bool) -> Choice | None:
         return None
     centre, radius = ball
     arms = heading(np.arange(PLACES) * math.tau / PLACES, ELEVATION)
-    inside = Inside.along(survey, centre + MARGIN * radius / SLOPE * arms, -arms, np.array([1.3, 1]) * SLOPE)
+    inside = Inside(survey, centre + MARGIN * radius / SLOPE * arms, -arms, np.array([1.3, 1]) * SLOPE)
     inside.views = [view for view in inside.views if view.seen.reaches((view.eye + centre) / 2)]
     if not inside.views:
         return None
@@ -43,16 +44,16 @@ def _ball(points: np.ndarray) -> tuple[np.ndarray, float] | None:
     for _ in range(3):  # from a dense patch of its surface toward its middle
         centre = points[np.linalg.norm(points - centre, axis=1) <= radius * 1.001].mean(axis=0)
         distances = np.linalg.norm(points - centre, axis=1)
-        radii = np.quantile(distances, SHARES)
+        radii = quantiles(distances, SHARES)
         growth = (distances <= WIDER * radii[:, None]).mean(axis=1) / SHARES
-        growth[radii >= 0.17 * np.quantile(distances, 0.97)] = np.inf
+        growth[radii >= 0.17 * quantiles(distances, 0.97)] = np.inf
         radius = radii[growth.argmin()]
     x, y, _ = (points - centre)[distances > 2 * radius].T
     if growth.min() > MOST_GROWTH or sector_counts(x, y).min() < 0.003 * len(points):
         return None
     clump = points[distances <= WIDER * radius]
-    low, high = np.quantile(clump, [0.01, 0.99], axis=0)
+    low, high = quantiles(clump, [0.01, 0.99])
     centre = (low + high) / 2
     # The clump has some of its ground too, which adds to its width but not to its height.
-    most = np.quantile(np.linalg.norm(clump - centre, axis=1), 0.8)
+    most = quantiles(np.linalg.norm(clump - centre, axis=1), 0.8)
     return centre, float(max(most, (high[2] - low[2]) / 2))

@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 
 from splatrender.cameras.framing.selection import GOLDEN_RATIO, Selection
+from splatrender.model.camera import Camera
 from splatrender.model.pose import rotated
 
 REACH = 2.5  # how many standard deviations of a splat count as its size
@@ -36,6 +37,20 @@ class Cloud:
 
     def share(self, rows: np.ndarray) -> float:
         return float(self.weights[rows].sum() / self.weights.sum())
+
+    def share_in_view(self, camera: Camera) -> float:
+        """How much of it lies within a camera's picture and past its near plane, from 0 to 1."""
+        local = (self.points - camera.position) @ camera.world_from_camera
+        across, depths = local[:, :2], local[:, 2:]
+        if camera.projection in ("fisheye", "equirectangular"):
+            sideways = np.linalg.norm(across, axis=1, keepdims=True) + 1e-300
+            across = across / sideways * np.arctan2(sideways, depths)
+            depths = np.linalg.norm(local, axis=1, keepdims=True)
+        elif camera.projection == "perspective":
+            across = across / np.maximum(depths, camera.near)
+        pixels = across * camera.focal + camera.principal
+        inside = ((pixels >= 0) & (pixels <= camera.size)) | (camera.projection == "equirectangular")
+        return self.share((inside & (depths > camera.near)).all(axis=1))
 
     def distances(self, point: np.ndarray) -> np.ndarray:
         return np.linalg.norm(self.points - point, axis=1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from splatrender.cameras.framing.choice import Choice, heading, sector_counts
 from splatrender.cameras.framing.proxy import Picture, Proxy
+from splatrender.cameras.framing.selection import quantiles
 from splatrender.cameras.framing.survey import Survey, Z
 from splatrender.model.camera import Camera
 from splatrender.model.pose import axes_along
@@ -53,7 +54,7 @@ class Side:
     def salience(self) -> np.ndarray:
         """For each pixel, how many splats it shows. The ground that a thing stands on counts for little."""
         points, heights = self.picture.points, self.proxy.positions[2]
-        low, high = np.quantile(np.r_[0, heights[:4096]], [0.05, 0.99])
+        low, high = quantiles(heights[:4096], [0.05, 0.99])
         raised = ((heights[points] - low) / (0.4 * (high - low) + 1e-9)).clip(0.03, 1)
         return self.picture.total(self.picture.light * self.proxy.counts[points] * raised**2)
 
@@ -124,18 +125,18 @@ class Outside:
         widest = max(self._ring, key=lambda side: side.picture.coverage.sum()).azimuth
         back, face = sorted((self._side(widest + half, 0) for half in (0, math.pi)), key=Side.detail)
         local = self._survey.points @ face.axes
-        low, high = np.quantile(local, [0.03, 0.97], axis=0)
+        low, high = quantiles(local, [0.03, 0.97])
         (left, top), (right, bottom) = face.pixels(np.array([low, high])[:, :2] + face.radius / SIDE)
         if min(right - left, bottom - top) < SIDE / 4:
             return None
         coverage = face.picture.coverage[top:bottom, left:right]
         thickness = -face.picture.mean(face.depths) - back.picture.mean(back.depths)[:, ::-1]
         edges = min(coverage[[0, -1]].mean(), coverage[:, [0, -1]].mean())
-        if edges < 0.7 or np.median(thickness[top:bottom, left:right]) > 0.1:
+        if edges < 0.7 or quantiles(thickness[top:bottom, left:right].ravel(), 0.5) > 0.1:
             return None
         half = (high - low)[:2] / 2
         distance = half[1] / RELIEF_SLOPE
-        target = face.axes @ np.r_[(low + high)[:2] / 2, np.median(local[:, 2])]
+        target = face.axes @ np.r_[(low + high)[:2] / 2, quantiles(local[:, 2], 0.5)]
         eye, to_world = target - distance * face.axes[:, 2], self._survey.to_world
         return Choice(
             to_world(eye), to_world(target), RELIEF_SWEEP, slopes=tuple(half / distance), cropped=True
@@ -145,7 +146,7 @@ class Outside:
         """From the front, and from as high as shows the most."""
         heights = [self._front, *(self._side(self._front.azimuth, each) for each in ELEVATIONS[1:])]
         # From above, a tall thing is foreshortened and hides its own face.
-        tallness = np.ptp(np.quantile(self._survey.points[:, 2], [0.005, 0.995])) / (2 * self._survey.radius)
+        tallness = np.ptp(quantiles(self._survey.points[:, 2], [0.005, 0.995])) / (2 * self._survey.radius)
         best = max(heights, key=lambda side: side.log_count - (0.2 + 2 * min(tallness, 0.5)) * side.elevation)
         body = self._survey.subject.body[~self.surroundings]
         eye = body.middle - body.spread * (self._survey.axes @ best.axes[:, 2])

@@ -7,14 +7,13 @@ from functools import cache, partial
 import numpy as np
 
 from splatrender.cameras.framing.choice import heading
-from splatrender.cameras.framing.proxy import BANDS, MOST_PANORAMAS, SECTORS, THICKEST
+from splatrender.cameras.framing.proxy import BANDS, MOST_PANORAMAS, SECTORS, THICKEST, Proxy
+from splatrender.cameras.framing.selection import mapped, quantiles
 from splatrender.cameras.framing.survey import Survey, Z
-from splatrender.cameras.framing.threads import mapped
 from splatrender.model.pose import axes_along
 
-SLOPES = np.array([16 / 9, 1]) * math.tan(
-    math.radians(30)
-)  # the half-width and half-height of a place's lens
+# The half-width and half-height of a place's lens, at distance 1.
+SLOPES = np.array([16 / 9, 1]) * math.tan(math.radians(30))
 BATCH = 60_000  # points; more would leave the cache
 JUDGED = 0.9  # less is judged than is shown, which leaves a margin around the detail
 CLEARANCE = 0.18  # a wall this near, as a share of the view's depth, starts to count against a place
@@ -33,7 +32,7 @@ FOG_RAYS = (
 
 @dataclass(frozen=True, eq=False)
 class Panorama:
-    """What is seen all round from one place, for each of RAYS."""
+    """What is seen all round from one place, for each of RAYS. For many places, each array has more rows."""
 
     survey: Survey
     eye: np.ndarray
@@ -45,6 +44,10 @@ class Panorama:
     counts: np.ndarray  # of splats
     spill: np.ndarray  # of points that are larger than their pixel
     nearness: np.ndarray  # 1 / distance squared, which is large beside a wall
+
+    def __getitem__(self, place: int) -> "Panorama":
+        survey, *arrays = vars(self).values()
+        return Panorama(survey, *(each[place] for each in arrays))
 
     @property
     def enclosed(self) -> bool:
@@ -64,22 +67,26 @@ class Panorama:
         ahead = RAYS @ way > math.cos(math.radians(9)) * length
         return not (ahead & (self.coverage > 0.5) & (self.log_depths < math.log(1.15 * length))).any()
 
-    def finest_angle(self) -> tuple[float, float]:
-        """The coverage of its fullest view, and the log angle of the splats in the finest full one."""
-        coverage, angles = np.array([self.coverage, self.coverage * self.log_angles], np.float32) @ _windows()
-        full = coverage >= 0.75 * coverage.max()
-        return coverage.max(), (angles / (coverage + 1e-9))[full].min()
+    def sharp_angle(self) -> float:
+        """The angular size at which a splat looks blurred, from the finest full views of many places.
+
+        It follows the scene, so that a coarser level of detail changes nothing.
+        """
+        coverage, angles = self.coverage @ _windows(), (self.coverage * self.log_angles) @ _windows()
+        fullest = coverage.max(axis=1)
+        finest = np.where(coverage >= 0.75 * fullest[:, None], angles / (coverage + 1e-9), np.inf).min(axis=1)
+        return 1.8 * math.exp(quantiles(finest[fullest >= 0.7 * fullest.max()], 0.2))
 
 
-def panoramas(survey: Survey, eyes: np.ndarray) -> list[Panorama]:
+def panoramas(survey: Survey, eyes: np.ndarray) -> Panorama:
     """They are drawn a few at a time, so that NumPy's calls last long enough for threads to overlap."""
     count = min(max(BATCH // (len(survey.proxy) + 1), 1), MOST_PANORAMAS)
     batches = [eyes[start : start + count] for start in range(0, len(eyes), count)]
-    return [each for batch in mapped(partial(_panoramas, survey), batches) for each in batch]
+    layers = mapped(partial(_layers, survey.proxy), batches)
+    return Panorama(survey, eyes, *np.concatenate(layers, axis=1))
 
 
-def _panoramas(survey: Survey, eyes: np.ndarray) -> list[Panorama]:
-    proxy = survey.proxy
+def _layers(proxy: Proxy, eyes: np.ndarray) -> np.ndarray:
     picture = proxy.panoramas(eyes)
     tints, log_sizes, brightness, counts = (
         each.take(picture.points) for each in (proxy.tints, proxy.log_sizes, proxy.brightness, proxy.counts)
@@ -96,62 +103,29 @@ def _panoramas(survey: Survey, eyes: np.ndarray) -> list[Panorama]:
         picture.coverage, depths, scatter, mean(log_sizes) - depths, mean(brightness),
         *map(picture.total, (picture.light * counts, spill, (picture.weights + spill) / picture.depths**2)),
     ]  # fmt: skip
-    by_eye = np.stack(layers, axis=1).reshape(len(eyes), len(layers), len(RAYS))
-    return [Panorama(survey, eye, *each) for eye, each in zip(eyes, by_eye, strict=True)]
+    return np.array(layers, np.float32).reshape(len(layers), len(eyes), len(RAYS))
 
 
+@dataclass(eq=False)
 class View:
-    """One picture from a place.
+    """One picture from a place."""
 
-    Its `quality` falls with blur, gaps, fog and nearness to things. Its `score` also grows with what there is
-    to see. `sharp_angle` is the angular size at which a splat starts to look blurred.
-    """
+    seen: Panorama
+    forward: np.ndarray
+    scores: np.ndarray  # of each direction that was tried from this place
+    depth: float
+    coverage: float
+    quality: float  # it falls with blur, gaps, fog and nearness to things
+    interest: float  # it grows with what there is to see
+    fog: float | None = None  # it takes long to measure, so `fogged` does that when it matters
 
-    def __init__(
-        self,
-        seen: Panorama,
-        sharp_angle: float,
-        forward: np.ndarray | None = None,
-        slopes: np.ndarray = SLOPES,
-        indoors: bool = False,
-    ) -> None:
-        """Without `forward`, it looks in the best direction."""
-        looks = LOOKS if forward is None else forward[None]
-        windows = _windows() if forward is None else _window(forward, slopes).astype(np.float32)[:, None]
-        covered = seen.coverage
-        fine = covered / (1 + (np.exp(seen.log_angles) / sharp_angle) ** 2) / (1 + seen.scatter)
-        sky = 0.2 * (1 - covered) * (RAYS[:, 2] > 0.1)
-        pixels = [
-            covered, covered * fine + sky, covered * seen.log_depths, covered * np.exp(-2 * seen.log_depths),
-            fine, fine * seen.brightness, fine * seen.brightness**2, seen.counts, seen.spill,
-        ]  # fmt: skip
-        means = (np.array(pixels, np.float32) @ windows).astype(float) + 1e-9
-        coverage, sharpness, log_depths, nearness, weight, light, squares, count, spill = means
-        # Rounded, so that what follows from a depth is the same on every machine.
-        depths = np.exp(np.round(log_depths / coverage * 8) / 8)
-        crowding = np.maximum(nearness / coverage * depths**2 / 2, 1)  # by things in the foreground
-        quality = sharpness**2 * np.exp(-0.1 * spill) / np.sqrt(crowding)
-        quality /= 1 + seen.nearness.mean() * (CLEARANCE * depths) ** 2
-
-        contrast = np.sqrt(np.maximum(squares / weight - (light / weight) ** 2, 0) + 1e-3)
-        # At eye height nearly half of the detail is above the horizon; from a roof, none of it is.
-        above = seen.counts[len(RAYS) // 2 :].sum() / (seen.counts.sum() + 1e-9)
-        usual, leeway = (0.43, 0.22) if seen.enclosed else (0.36, 0.28)
-        at_eye_height = 0.1 + math.exp(-(((above - usual) / leeway) ** 2))
-        a_little_down = np.exp(-2.8 * (looks[:, 2] + 0.12) ** 2)
-        interest = count**0.5 * contrast**0.6 * at_eye_height * a_little_down
-        if indoors:
-            interest *= min(max((covered.mean() / ENCLOSED) ** 2, 0.2), 1)
-
-        best = (quality * interest).argmax()
-        self.seen, self.eye, self.forward = seen, seen.eye, looks[best]
-        self.depth, self.coverage = float(depths[best]), float(coverage[best])
-        self.quality, self._interest = float(quality[best]), float(interest[best])
-        self.fog: float | None = None  # it takes long to measure, so `fogged` does that when it matters
+    @property
+    def eye(self) -> np.ndarray:
+        return self.seen.eye
 
     @property
     def score(self) -> float:
-        return self.quality * self._interest
+        return self.quality * self.interest
 
     @property
     def target(self) -> np.ndarray:
@@ -184,6 +158,47 @@ class View:
             self.fog = float(self.seen.survey.fog.opacity(self.eye, axes, FOG_RAYS, well_before).mean())
             self.quality *= (1 - self.fog) ** 4
         return self
+
+
+def judged(
+    seen: Panorama, sharp_angle: float, forwards: np.ndarray | None, slopes: np.ndarray, indoors: bool
+) -> list[View]:
+    """A view from each place, along its own of `forwards` or else in the best direction.
+
+    A thin wall looks as fine from outside, so `indoors` an enclosed place is preferred.
+    """
+    covered = seen.coverage
+    fine = covered / (1 + (np.exp(seen.log_angles) / sharp_angle) ** 2) / (1 + seen.scatter)
+    sky = 0.2 * (1 - covered) * (RAYS[:, 2] > 0.1)
+    pixels = np.array([
+        covered, covered * fine + sky, covered * seen.log_depths, covered * np.exp(-2 * seen.log_depths),
+        fine, fine * seen.brightness, fine * seen.brightness**2, seen.counts, seen.spill,
+    ])  # fmt: skip
+    if forwards is None:
+        looks, means = np.broadcast_to(LOOKS, (len(covered), *LOOKS.shape)), pixels @ _windows()
+    else:
+        looks = forwards[:, None]
+        means = (pixels * [_window(forward, slopes) for forward in forwards]).sum(axis=2, keepdims=True)
+    coverage, sharpness, log_depths, nearness, weight, light, squares, count, spill = means + 1e-9
+    # Rounded, so that what follows from a depth is the same on every machine.
+    depths = np.exp(np.round(log_depths / coverage * 8) / 8, dtype=float)
+    crowding = np.maximum(nearness / coverage * depths**2 / 2, 1)  # by things in the foreground
+    quality = sharpness**2 * np.exp(-0.1 * spill) / np.sqrt(crowding)
+    quality /= 1 + seen.nearness.mean(axis=1, keepdims=True) * (CLEARANCE * depths) ** 2
+
+    contrast = np.sqrt(np.maximum(squares / weight - (light / weight) ** 2, 0) + 1e-3)
+    # At eye height nearly half of the detail is above the horizon; from a roof, none of it is.
+    above = seen.counts[:, len(RAYS) // 2 :].sum(axis=1) / (seen.counts.sum(axis=1) + 1e-9)
+    enclosure = covered.mean(axis=1) / ENCLOSED
+    place = 0.1 + np.exp(-(np.where(enclosure > 1, (above - 0.43) / 0.22, (above - 0.36) / 0.28) ** 2))
+    place *= (enclosure**2).clip(0.2, 1) if indoors else 1
+    a_little_down = np.exp(-2.8 * (looks[..., 2] + 0.12) ** 2)
+    interest = count**0.5 * contrast**0.6 * place[:, None] * a_little_down
+    scores, columns = quality * interest, (depths, coverage, quality, interest)
+    return [
+        View(seen[row], looks[row, best], scores[row], *(each.item(row, best) for each in columns))
+        for row, best in enumerate(scores.argmax(axis=1))
+    ]
 
 
 def _frame(forward: np.ndarray, slopes: np.ndarray) -> np.ndarray:

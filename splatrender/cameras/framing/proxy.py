@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from splatrender.cameras.framing.selection import Selection, uniform
+from splatrender.cameras.framing.selection import Selection, quantiles, uniform
 from splatrender.model.pose import rotated
 
 BANDS, SECTORS = 16, 48  # a panorama's rows and columns; all its pixels have the same solid angle
@@ -31,7 +31,7 @@ class Picture:
     """Which points show in each pixel, and how much."""
 
     points: np.ndarray  # pixel by pixel, front to back
-    firsts: np.ndarray  # where those of each pixel that is not empty begin
+    pixels: np.ndarray  # of each of those
     coverage: np.ndarray  # of each pixel, 0 to 1
     weights: np.ndarray
     depths: np.ndarray
@@ -40,9 +40,7 @@ class Picture:
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Each pixel's sum of a value that each of `points` has."""
-        sums = np.zeros(self.coverage.shape, np.float32)
-        sums[self.coverage > 0] = np.add.reduceat(values, self.firsts)
-        return sums
+        return np.bincount(self.pixels, values, self.coverage.size).reshape(self.coverage.shape)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """What each pixel shows of a value that every point of the proxy has."""
@@ -74,6 +72,15 @@ class Proxy:
         some, gain = self[:count], max(len(self) / count, 1)
         return replace(some, areas=some.areas * gain, counts=some.counts * gain)
 
+    def around(self, eye: np.ndarray, radius: float, count: int) -> "Proxy":
+        """About `count` points, with most of those within `radius` of `eye`, and ever fewer beyond."""
+        x, y, z = self.positions - eye.round(9).astype(np.float32)[:, None]
+        rarity = np.square(x * x + y * y + z * z + np.float32(radius**2))
+        keys = rarity * np.arange(1, len(self) + 1, dtype=np.float32)
+        limit = quantiles(keys, min(count / (len(self) or 1), 1))
+        some, gains = self[keys <= limit], np.maximum(rarity[keys <= limit] / limit * len(self), 1)
+        return replace(some, areas=some.areas * gains, counts=some.counts * gains)
+
     def mean_log_size(self, weights: np.ndarray, smallest: float = 1e-9) -> float:
         sizes = np.maximum(self.log_sizes, math.log(smallest))
         return float((sizes * weights).sum(dtype=float) / (weights.sum(dtype=float) + 1e-30))
@@ -99,7 +106,7 @@ class Proxy:
         pixels = (y * inside).astype(np.int32) * side + (x * inside).astype(np.int32)
         depths = self.along(axes[:, 2])
         thickness = self.areas * scale**2 + self.counts * np.float32(SPECK * side**2)
-        return _blend((side, side), pixels, depths - depths.min(initial=0), thickness * inside)
+        return _blend((side, side), pixels, abs(depths - depths.min(initial=0)), thickness * inside)
 
     def panoramas(self, eyes: np.ndarray) -> Picture:
         """The whole sphere from each of a few eyes, in rows from -Z to +Z and columns from +X toward +Y."""
@@ -124,29 +131,29 @@ def drawn_from(
     )
     columns = (positions, areas * share, counts * share, *rest)
     proxy = Proxy(*(column.astype(np.float32) for column in columns))
-    return proxy[np.argsort(keys + np.arange(len(keys)) * 2.0**-52)]
+    return proxy[np.sort((keys * 2**16).astype(np.int64) << 32 | np.arange(len(keys))) & (1 << 32) - 1]
 
 
 def _points(splats: Selection, count: int, middle: np.ndarray, spread: float) -> tuple[np.ndarray, ...]:
     a, b, c = np.minimum(splats.scales() / spread, FARTHEST).T
     sizes = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c)) + 1e-7
     opacities = splats.opacities()
-    opacities *= opacities >= HAZE * np.quantile(np.r_[0, opacities[:4096]], 0.9)
+    opacities *= opacities >= HAZE * quantiles(opacities[:4096], 0.9)
     areas = math.pi * sizes * (np.maximum(np.maximum(a, b), c) + 1e-7) * opacities
     chances = np.sqrt(areas)
     first = chances[:4096]
-    chances = np.minimum(chances, 30 * np.median(first[first > 0]) if first.any() else 0)
+    chances = np.minimum(chances, 30 * quantiles(first[first > 0], 0.5))
     chances *= count / (chances.sum() or 1)
-    copies = (chances + uniform(splats.seeds, 0)).astype(np.intp)
+    copies = (chances + splats.seeds.astype(np.uint16) / 2**16).astype(np.intp)
     rows = np.repeat(np.arange(len(copies)), copies)
     copy = np.arange(len(rows)) - (np.cumsum(copies) - copies)[rows]
     drawn, scene = splats[rows], splats.scene
-    key, *noise = (uniform(drawn.seeds, 1 + 4 * copy + stream) for stream in range(4))
-    offsets = (np.stack(noise, axis=1) - 0.5) * math.sqrt(12) * drawn.scales()
+    noise = uniform(drawn.seeds, copy)
+    offsets = (noise[:, 1:] - 0.5) * math.sqrt(12) * drawn.scales()
     positions = (drawn.means() + rotated(offsets, drawn.of(scene.rotations)) - middle) / spread
     stands_for = len(scene) / max(len(copies), 1) / chances[rows]
     return (
-        key,
+        noise[:, 0],
         positions.clip(-FARTHEST, FARTHEST).T,
         areas[rows] * stands_for,
         opacities[rows] * stands_for,
@@ -170,28 +177,25 @@ def _signed(values: np.ndarray, signs: np.ndarray) -> np.ndarray:
 
 def _blend(shape: tuple[int, ...], pixels: np.ndarray, depths: np.ndarray, thickness: np.ndarray) -> Picture:
     """Front to back in each pixel. A key holds the pixel, the depth and the point, so there are no ties."""
-    keys = pixels.astype(np.int64) << 31
+    keys = pixels.astype(np.int64)
+    ends = np.bincount(keys.ravel(), minlength=math.prod(shape)).cumsum()
+    keys <<= 31
     keys |= depths.view(np.int32)
     keys <<= 19
     keys |= np.arange(keys.size).reshape(keys.shape)
     keys.sort()
-    order = keys.ravel() & (1 << 19) - 1
+    order, pixels = keys.ravel() & (1 << 19) - 1, keys.ravel() >> 50
     # Whole steps of thickness add up exactly, and faster than floats do.
     steps = (np.minimum(thickness, np.float32(THICKEST)) * STEPS).astype(np.int64).take(order)
     totals = np.zeros(len(steps) + 1, np.int64)
     np.cumsum(steps, out=totals[1:])
-    edges = np.searchsorted(keys.ravel(), np.arange(math.prod(shape) + 1) << 50)
-    starts, ends = totals[edges[:-1]], totals[edges[1:]]
-    counts = (np.minimum(np.searchsorted(totals, starts + 5 * STEPS), edges[1:]) - edges[:-1]) * (
-        ends > starts
-    )
-    firsts = np.cumsum(counts) - counts
-    seen = np.arange(counts.sum()) + np.repeat(edges[:-1] - firsts, counts)
-    light = np.exp((np.repeat(starts, counts) - totals.take(seen)).astype(np.float32) / STEPS)
+    edges = totals.take(np.concatenate([[0], ends]))
+    before = edges.take(pixels) - totals[:-1]
+    seen = np.flatnonzero(before > -5 * STEPS)
+    light, shown = np.exp(before.take(seen).astype(np.float32) / STEPS), order.take(seen)
     weights = light * -np.expm1(steps.take(seen).astype(np.float32) / -STEPS)
-    coverage = -np.expm1((starts - ends) / STEPS).reshape(shape)
-    shown = order.take(seen)
+    coverage = -np.expm1(np.diff(edges) / -STEPS).reshape(shape)
     points = shown - shown // keys.shape[-1] * keys.shape[-1]
     return Picture(
-        points, firsts[counts > 0], coverage, weights, depths.take(shown), light, thickness.take(shown)
+        points, pixels.take(seen), coverage, weights, depths.take(shown), light, thickness.take(shown)
     )

@@ -1,15 +1,18 @@
 """Samples of a scene's splats. One taken by content is the same after a shuffle, a move or light cleaning."""
 
 import math
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from splatrender.cameras.framing.threads import mapped
 from splatrender.model.scene import Scene
+from splatrender.parallel import Item, Result, in_threads
 
+THREADS = min(4, (os.cpu_count() or 1) // 2 or 1)  # more would only wait for the interpreter's lock
 MOST_ROWS = 1 << 24  # a larger scene is thinned by row first, which bounds the time
-CHUNK = 1 << 16  # rows hashed at once, to stay in the cache
+CHUNK = 1 << 18  # rows read at once: they stay in the cache, and last long enough for threads to overlap
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 MIXER = np.uint64(0xBF58476D1CE4E5B9)
@@ -29,8 +32,8 @@ class Selection:
         return Selection(self.scene, self.rows[some], self.seeds[some], self.time, self.slack)
 
     def of(self, values: np.ndarray) -> np.ndarray:
-        """The selected rows of one of the scene's arrays, as float64."""
-        return values.take(self.rows, axis=0).astype(float)
+        """The selected rows of one of the scene's arrays, as float64. Columns are contiguous, for speed."""
+        return values.take(self.rows, axis=0).astype(float, order="F")
 
     def opacities(self) -> np.ndarray:
         opacities = self.of(self.scene.opacities)
@@ -64,28 +67,34 @@ def by_row(scene: Scene, count: int) -> Selection:
 
 def by_content(scene: Scene, count: int) -> Selection:
     """About `count` splats in random order: those whose rotation and opacity have the lowest hashes."""
-    step = math.ceil(len(scene) / MOST_ROWS) or 1
-    rotations, opacities = scene.rotations[::step], scene.opacities[::step]
-    count = min(count, len(opacities))
-    limit = np.uint64(count * (2**64 - 1) // max(len(opacities), 1))
+    share = min(count / min(len(scene) or 1, MOST_ROWS), 1)
 
-    def lowest(start: int) -> tuple[np.ndarray, np.ndarray]:
-        hashes = _hashed(rotations[start : start + CHUNK], opacities[start : start + CHUNK])
-        low = np.flatnonzero(hashes <= limit)
-        return (start + low) * step, hashes[low]
+    def lowest(rows: slice) -> np.ndarray:
+        hashes = _bits(scene.rotations[rows, 1]) * np.uint32(0x9E3779B1)
+        hashes += _bits(scene.rotations[rows, 2])
+        hashes += _bits(scene.opacities[rows])
+        hashes *= np.uint32(MIXER >> np.uint64(32) | np.uint64(1))
+        return np.flatnonzero(hashes <= np.uint32(share * (2**32 - 1)))
 
-    rows, hashes = map(
-        np.concatenate, zip(*mapped(lowest, range(0, len(opacities) or 1, CHUNK)), strict=True)
-    )
-    splats = _shuffled(Selection(scene, rows, hashes))
+    rows = _rows_where(scene, lowest)
+    halves = scene.rotations.take(rows, axis=0).astype(np.float32, copy=False).view(np.uint64)
+    seeds = _mixed(halves[:, 0] * GOLDEN + halves[:, 1] + _bits(scene.opacities.take(rows)))
+    splats = _shuffled(Selection(scene, rows, _mixed(seeds + _bits(scene.colours[:, 0][rows]))))
     repeats = np.count_nonzero(splats.seeds[32:] == splats.seeds[:-32])
-    if len(rows) < 0.9 * count or repeats > 0.02 * count:  # generated scenes give many splats the same values
-        return _shuffled(by_row(scene, count))
-    same = splats.seeds[1:] == splats.seeds[:-1]  # as happens in a quantised file; their colours order those
-    ties = np.flatnonzero(np.r_[same, False] | np.r_[False, same]) if len(rows) else rows
-    tied = splats[ties]
-    splats.rows[ties] = tied.rows[np.lexsort((*tied.of(scene.colours).T, tied.seeds))]
-    return splats
+    # Generated scenes give many splats the same values.
+    fair = 0.8 * min(count, len(scene)) <= len(rows) <= 1.25 * count and repeats <= 0.02 * len(rows)
+    return splats if fair else _shuffled(by_row(scene, count))
+
+
+def _rows_where(scene: Scene, pick: Callable[[slice], np.ndarray]) -> np.ndarray:
+    """The rows that `pick` chooses from each stretch of the scene."""
+    step = math.ceil(len(scene) / MOST_ROWS) or 1
+    starts = range(0, len(scene) or 1, step * CHUNK)
+    return np.concatenate(mapped(lambda at: at + step * pick(slice(at, at + step * CHUNK, step)), starts))
+
+
+def mapped(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    return in_threads(work, items, THREADS)
 
 
 def _shuffled(splats: Selection) -> Selection:
@@ -99,29 +108,26 @@ def largest(splats: Selection, count: int) -> Selection:
     """About `count` of the scene's largest splats. The fair sample `splats` tells how large those are."""
     scene = splats.scene
     share = min(count / min(max(len(scene), 1), MOST_ROWS), 0.5)
-    least = np.float32(np.quantile(np.r_[0, splats[:20_000].scales().max(axis=1)], 1 - share))
-    scales = scene.scales[:: (step := math.ceil(len(scene) / MOST_ROWS) or 1)]
-    chunks = range(0, len(scales) or 1, 4 * CHUNK)
-    rows = np.concatenate(
-        mapped(lambda at: at + np.flatnonzero(scales[at : at + 4 * CHUNK] > least) // 3, chunks)
-    )
-    rows = step * rows[np.diff(rows, prepend=-1) > 0]
+    least = np.float32(quantiles(splats[:20_000].scales().max(axis=1), 1 - share))
+    rows = _rows_where(scene, lambda some: np.flatnonzero(scene.scales[some] > least) // 3)
+    rows = rows[np.diff(rows, prepend=-1) > 0]
     return Selection(scene, rows, np.zeros(len(rows), np.uint64), splats.time, splats.slack)
 
 
+def quantiles(values: np.ndarray, shares: float | Sequence[float] | np.ndarray) -> np.ndarray:
+    """Along the first axis, and 0 if it is empty. `np.quantile` takes far longer, and imports `numpy.ma`."""
+    ordered = np.sort(values, axis=0) if len(values) else np.zeros((1, *values.shape[1:]))
+    return ordered[np.round(np.multiply(shares, len(ordered) - 1)).astype(int)]
+
+
 def uniform(seeds: np.ndarray, stream: int | np.ndarray) -> np.ndarray:
-    """A number from 0 to 1 for each seed, and another for each `stream`. The same with every NumPy."""
-    return (_mixed(seeds + np.asarray(stream + 1, np.uint64)) >> np.uint64(11)).view(np.int64) / 2.0**53
+    """(N, 4) float32 from 0 to 1 for each seed, and others for each `stream`. The same with every NumPy."""
+    words = _mixed(seeds + np.asarray(stream + 1, np.uint64)).view(np.uint16).reshape(-1, 4)
+    return (words.astype(np.float32, order="F") + 0.5) / 2**16
 
 
-def _hashed(rotations: np.ndarray, opacities: np.ndarray) -> np.ndarray:
-    halves = np.ascontiguousarray(rotations, np.float32).view(np.uint64)
-    hashes = halves[:, 0] * GOLDEN
-    hashes ^= halves[:, 1]
-    hashes ^= hashes >> np.uint64(29)
-    hashes += opacities.astype(np.float32, copy=False).view(np.uint32)
-    hashes *= MIXER
-    return hashes
+def _bits(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float32, copy=False).view(np.uint32)
 
 
 def _mixed(values: np.ndarray) -> np.ndarray:

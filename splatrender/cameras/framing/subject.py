@@ -9,16 +9,16 @@ import numpy as np
 
 from splatrender.cameras.framing.cloud import Cloud, cloud_of, joined
 from splatrender.cameras.framing.proxy import Proxy, drawn_from
-from splatrender.cameras.framing.selection import Selection, by_content, by_row, largest
+from splatrender.cameras.framing.selection import Selection, by_content, by_row, largest, quantiles
 from splatrender.model.camera import DEFAULT_NEAR, Camera
 from splatrender.model.drawable import Drawable
 from splatrender.model.scene import Scene
 
-POOL_SIZE = 200_000  # splats from which the proxy is drawn
+POOL_SIZE = 120_000  # splats from which the proxy is drawn
 CLOUD_SIZE = 8192
 PROXY_SIZE = 32_000
 CENTRES = 30_000
-LARGE_SPLATS = 60_000
+LARGE_SPLATS = 30_000
 MOMENTS = 7
 ENOUGH_SPLATS = 300
 FULL_ENOUGH = 0.2  # of the fullest moment
@@ -101,7 +101,7 @@ class Subject:
         """(3, N) centres of solid splats in the middle of the clip, in the proxy's units."""
         splats = self._moments[len(self._moments) // 2][:CENTRES]
         opacities = splats.opacities()
-        solid = opacities > 0.3 * np.quantile(np.r_[0, opacities[:1024]], 0.9)
+        solid = opacities > 0.3 * quantiles(opacities[:1024], 0.9)
         return np.ascontiguousarray(self.to_proxy(splats[solid].means()).T)
 
     def large_splats(self) -> Selection:
@@ -141,18 +141,7 @@ class Subject:
         return math.exp(weights @ np.log(depths) / total) if total > 1e-12 else self.rough.spread
 
     def share_in_view(self, camera: Camera) -> float:
-        """How much of the scene lies within a camera's picture and past its near plane, from 0 to 1."""
-        local = (self._few.points - camera.position) @ camera.world_from_camera
-        across, depths = local[:, :2], local[:, 2:]
-        if camera.projection in ("fisheye", "equirectangular"):
-            sideways = np.linalg.norm(across, axis=1, keepdims=True) + 1e-300
-            across = across / sideways * np.arctan2(sideways, depths)
-            depths = np.linalg.norm(local, axis=1, keepdims=True)
-        elif camera.projection == "perspective":
-            across = across / np.maximum(depths, camera.near)
-        pixels = across * camera.focal + camera.principal
-        inside = ((pixels >= 0) & (pixels <= camera.size)) | (camera.projection == "equirectangular")
-        return self._few.share((inside & (depths > camera.near)).all(axis=1))
+        return self._few.share_in_view(camera)
 
 
 def _clouds_of(moments: list[Selection]) -> list[Cloud]:
@@ -164,4 +153,4 @@ def _clouds_of(moments: list[Selection]) -> list[Cloud]:
 
 def _bulk(cloud: Cloud) -> float:
     """Roughly the area that these splats cover."""
-    return min(float(cloud.weights.sum() * np.median(cloud.radii) ** 2), cloud.spread**2)
+    return min(float(cloud.weights.sum() * quantiles(cloud.radii, 0.5) ** 2), cloud.spread**2)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from splatrender.cameras.framing.cloud import directions
+from splatrender.cameras.framing.selection import quantiles
 from splatrender.cameras.framing.subject import Subject
 from splatrender.model.pose import axes_along
 
@@ -21,7 +22,7 @@ class Surfaces:
         """Its shape is that of the splats within `reach` of the middle, in units of its spread."""
         cloud, centres = subject.body.thinned(4096), subject.centres()
         flatness = np.linalg.norm(cloud.normals, axis=1) + 1e-12
-        radii = np.minimum(cloud.radii, np.quantile(cloud.radii, 0.9)) / cloud.spread + 1e-30
+        radii = np.minimum(cloud.radii, quantiles(cloud.radii, 0.9)) / cloud.spread + 1e-30
         splats = flatness**2 * cloud.weights * radii / (cloud.weights @ radii)
         normals, weights = zip(*(_patches(centres * scale) for scale in PATCHES_PER_SPREAD), strict=True)
         patches = np.concatenate(weights) / len(weights)
@@ -48,7 +49,7 @@ class Surfaces:
     def profile(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The bottom, median and top, and at 20 heights the shares of level area and of width."""
         heights = self._points @ direction
-        bottom, _, top = marks = np.quantile(heights, [0.02, 0.5, 0.98]) + np.array([-1e-6, 0, 1e-6])
+        bottom, _, top = marks = quantiles(heights, [0.02, 0.5, 0.98]) + np.array([-1e-6, 0, 1e-6])
         near = np.exp(
             -(((np.linspace(bottom, top, 20)[:, None] - heights) / (0.04 * self._reach)) ** 2).clip(0, 30)
         )

@@ -23,9 +23,10 @@ class Survey:
         self.points = self.from_world(subject.body.points)  # splats' centres, in random order
         self.radius = subject.radius(0.97)
 
-    def thinned(self, count: int) -> "Survey":
+    def through(self, proxy: Proxy) -> "Survey":
+        """The same, with fewer points."""
         rough = copy(self)
-        rough.proxy, rough.fog = self.proxy.thinned(count), self.fog
+        rough.proxy, rough.fog = proxy, self.fog
         return rough
 
     def from_world(self, points: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ import numpy as np
 from splatrender.cameras import views
 from splatrender.cameras.dataset import Dataset
 from splatrender.cameras.framing.choice import Choice, bearings
-from splatrender.cameras.framing.cloud import Cloud
 from splatrender.cameras.framing.inside import Inside
 from splatrender.cameras.framing.panorama import SLOPES
+from splatrender.cameras.framing.selection import quantiles
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.survey import Survey
 from splatrender.cameras.framing.sweeps import SMALLEST_SWAY, pivot_and_sweep, sway
@@ -55,10 +55,11 @@ def lacks_dataparser(file: CameraFile, subject: Subject) -> bool:
 
 def looks_at(file: CameraFile, subject: Subject) -> bool:
     """Whether most of the cameras have some of the scene in view, and as more than a speck."""
-    cloud, verdicts = subject.rough.thinned(512), []
+    verdicts = []
     for camera in cameras_of(file, 16):
         size = subject.rough.spread / (math.dist(subject.rough.middle, camera.position) or 1e-30)
-        verdicts.append(_share_in_view(cloud, camera) > 0.02 and size > 0.02 * min(_slopes(camera)))
+        share = subject.share_in_view(camera.unchecked_replace(near=subject.near))
+        verdicts.append(share > 0.02 and size > 0.02 * min(_slopes(camera)))
     return 2 * sum(verdicts) >= len(verdicts)
 
 
@@ -100,7 +101,8 @@ def choose(
         sweep = _sweep(np.vstack([start.position - target, arms[facing]]), up)
         body = subject.body
         circled = body.share(body.distances(target) < 0.9 * math.dist(target, start.position)) > 0.99
-        is_object = _share_in_view(body, start) > 0.97 or (sweep == 360 and circled)
+        framed = body.share_in_view(start.unchecked_replace(near=subject.near)) > 0.97
+        is_object = (framed and start.projection != "equirectangular") or (sweep == 360 and circled)
         if len(cameras) == 1:
             sweep = 360.0 if is_object else LONE_SWEEP
         whole, near = body if is_object else None, views.near_plane(file, start, subject)
@@ -152,11 +154,6 @@ def own_view(camera: Camera, subject: Subject) -> Choice:
     return Choice(camera.position, target, OWN_SWEEP, None, _slopes(camera), cropped=True)
 
 
-def _share_in_view(cloud: Cloud, camera: Camera) -> float:
-    local = (cloud.points - camera.position) @ camera.world_from_camera
-    return cloud.share((abs(local[:, :2]) < local[:, 2:] * _slopes(camera)).all(axis=1))
-
-
 def cameras_of(file: CameraFile, most: int = MOST_VIEWS) -> list[Camera]:
     """Its start view, or else its views at even steps."""
     shots = [file.start] if file.start else file.shots
@@ -192,8 +189,8 @@ def _typical(arms: np.ndarray, up: np.ndarray) -> int:
     """Of the cameras at a usual height and distance: the first of a full circle, or the middle of an arc."""
     distances = np.linalg.norm(arms, axis=1) + 1e-300
     heights, sizes = np.arcsin((arms @ up / distances).clip(-1, 1)), np.log(distances)
-    usual_height = np.clip(math.radians(20), *np.quantile(heights, [0.25, 0.75]))
-    oddness = abs(heights - usual_height) + abs(sizes - np.median(sizes)) / 2
+    usual_height = np.clip(math.radians(20), *quantiles(heights, [0.25, 0.75]))
+    oddness = abs(heights - usual_height) + abs(sizes - quantiles(sizes, 0.5)) / 2
     angles = bearings(arms, up)
     middle, covered = _arc(angles)
     if covered < math.tau:
