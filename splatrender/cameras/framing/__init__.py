@@ -23,7 +23,7 @@ from splatrender.settings import Projection
 
 WIDEST_FIT = 100.0  # a fisheye or a panorama stands where a lens of this many degrees would
 ZOOM = (15.0, 75.0)  # the degrees within which a training camera is zoomed, rather than moved
-CLEAR_LEAD = 4.0  # in log odds; an up direction that leads the next by less is doubtful
+CLEAR_LEAD = 3.0  # in log odds; an up direction that leads the next by less is doubtful
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,9 @@ def up_direction(subject: Subject, guide: CameraFile | None = None) -> Up:
         return Up(_tidy_up(-subject.camera.world_from_camera[:, 1]), "file")
     if subject.sparse:
         return Up(subject.usual_ups[0], "splats", _tidy_up(-np.array(subject.usual_ups[0])))
-    (odds, best), *rest = ranked_ups(subject)
-    rivals = [
-        up for rival, up in rest if rival > odds - CLEAR_LEAD and up @ best < math.cos(math.radians(20))
-    ]
-    return Up(_tidy_up(best), "splats", _tidy_up(rivals[0]) if rivals else None)
+    ups, odds = ranked_ups(subject)
+    rivals = ups[(odds > odds[0] - CLEAR_LEAD) & (ups @ ups[0] < math.cos(math.radians(20)))]
+    return Up(_tidy_up(ups[0]), "splats", _tidy_up(rivals[0]) if len(rivals) else None)
 
 
 def find_up(drawable: Drawable) -> Up:

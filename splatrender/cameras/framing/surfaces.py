@@ -1,33 +1,31 @@
-"""Which way a scene's surfaces and edges run."""
-
-import math
+"""Which way a scene's surfaces and edges run. Directions are the rows of a matrix, and are tried at once."""
 
 import numpy as np
 
 from splatrender.cameras.framing.cloud import directions
 from splatrender.cameras.framing.selection import quantiles
 from splatrender.cameras.framing.subject import Subject
-from splatrender.model.pose import axes_along
+from splatrender.model.pose import unit
 
 PATCHES_PER_SPREAD = (2, 4.5)
 SMALLEST_PATCH = 10  # splats
 SLAB = 0.09  # half the thickness of a ground, in units of the spread
-SHARPNESS = 60  # a normal counts for a direction within about 7 degrees
+SHARPNESS = (10, 20, 40, 80, 80, 80)  # in each step of levelling; at 60, a normal counts within 7 degrees
 
 
 class Surfaces:
     """Weighted normals, from flat splats and from flat patches of centres. Grass has only the latter."""
 
     def __init__(self, subject: Subject, reach: float) -> None:
-        """Its shape is that of the splats within `reach` of the middle, in units of its spread."""
-        cloud, centres = subject.body.thinned(4096), subject.centres()
+        """Its `points` are the splats within `reach` of the middle, in units of its spread."""
+        cloud, centres = subject.body.thinned(3000), subject.centres()
         flatness = np.linalg.norm(cloud.normals, axis=1) + 1e-12
         radii = np.minimum(cloud.radii, quantiles(cloud.radii, 0.9)) / cloud.spread + 1e-30
         splats = flatness**2 * cloud.weights * radii / (cloud.weights @ radii)
         normals, weights = zip(*(_patches(centres * scale) for scale in PATCHES_PER_SPREAD), strict=True)
         patches = np.concatenate(weights) / len(weights)
         self._normals = np.vstack([cloud.normals / flatness[:, None], *normals])
-        self._weights = np.r_[splats / (splats.sum() + 0.1), 2 * patches / (patches.sum() + 0.1)] / 3
+        self._weights = np.r_[splats / (splats.sum() + 0.1), patches / (patches.sum() + 0.1)] / 2
         lengths = np.linalg.norm(cloud.axes, axis=1) + 1e-300
         self._needles = cloud.axes / lengths[:, None]
         thinness = cloud.weights / cloud.weights.sum() * (1 - cloud.radii / lengths) ** 2
@@ -37,75 +35,71 @@ class Surfaces:
         squares = (points**2).sum(axis=1)
         inner = squares <= max(reach**2, squares.min())
         areas = (cloud.weights * radii**2)[inner]
-        self._points, self._discs, self._areas = points[inner], cloud.normals[inner], areas / areas.sum()
-        self._leverage = squares[inner] / (squares[inner].sum() + 1e-9)
-        self._reach = reach
-        self.covariance = np.cov(self._points.T, bias=True) + 1e-9 * np.eye(3)
+        self.points, self.discs, self.areas = points[inner], cloud.normals[inner], areas / areas.sum()
+        self.leverage = squares[inner] ** 2 / (squares[inner] @ squares[inner] + 1e-9)
 
-    def facing(self, direction: np.ndarray) -> float:
-        """The share of the surfaces that would be floors, if this were up."""
-        return float(self._weights @ np.exp(SHARPNESS * ((self._normals @ direction) ** 2 - 1)))
+    def facing(self, ups: np.ndarray) -> np.ndarray:
+        """The share of the surfaces that would be floors."""
+        return np.exp(60 * ((ups @ self._normals.T) ** 2 - 1)) @ self._weights
 
-    def profile(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The bottom, median and top, and at 20 heights the shares of level area and of width."""
-        heights = self._points @ direction
-        bottom, _, top = marks = quantiles(heights, [0.02, 0.5, 0.98]) + np.array([-1e-6, 0, 1e-6])
-        near = np.exp(
-            -(((np.linspace(bottom, top, 20)[:, None] - heights) / (0.04 * self._reach)) ** 2).clip(0, 30)
-        )
-        level = self._areas * np.exp(12 * ((self._discs @ direction) ** 2 - 1))
-        widths = (self._points**2).sum(axis=1) - heights**2 + 1e-9
-        return marks, near @ level, near @ widths / widths.sum()
+    def grain(self, ups: np.ndarray) -> np.ndarray:
+        """The share of the long, thin splats that would stand upright, as they do along posts and corners."""
+        return np.exp(20 * ((ups @ self._needles.T) ** 2 - 1)) @ self._thinness
 
-    def roundness(self, direction: np.ndarray) -> float:
-        """Of the ground plan: from 0 for a line, on which nothing can stand, to 1 for a disc."""
-        plan = axes_along(direction, direction)[:, :2]
-        narrow, wide = np.linalg.eigvalsh(plan.T @ self.covariance @ plan)
-        return math.sqrt(abs(narrow / wide))
+    def levelled(self, ups: np.ndarray) -> np.ndarray:
+        """The nearby directions that floors face, and that walls and long splats run along, by mean shift."""
+        normals, needles, points = map(_outer, (self._normals, self._needles, self.points))
+        for each in SHARPNESS:
+            squares = (ups @ self._normals.T) ** 2
+            floors, walls = np.exp(each * (squares - 1)), np.exp(-each * squares)
+            posts = np.exp(0.4 * each * ((ups @ self._needles.T) ** 2 - 1))
+            moments = (floors - walls / 5) * self._weights @ normals + posts * self._thinness @ needles
+            moments += 1e-4 * _outer(ups)  # with no evidence, it stays
+            # A rough ground is flat only as a whole.
+            slab = self.fullest_slab(ups)
+            totals = slab.sum(axis=1, keepdims=True) + 1e-9
+            scatter = slab @ points - _outer(slab @ self.points) / totals
+            traces = scatter[:, ::4].sum(axis=1, keepdims=True) + 1e-9
+            moments -= 2 * scatter / traces * (slab @ self.leverage)[:, None] ** 2
+            best = np.linalg.eigh(moments.reshape(-1, 3, 3))[1][..., 2]
+            ups = best * np.copysign(1, (best * ups).sum(axis=1, keepdims=True))
+        return ups
 
-    def grain(self, direction: np.ndarray) -> float:
-        """The share of the long, thin splats that run this way, as they do along posts and corners."""
-        return float(self._thinness @ np.exp(20 * ((self._needles @ direction) ** 2 - 1)))
+    def fullest_slab(self, ups: np.ndarray) -> np.ndarray:
+        """How much each point belongs to the level slab that holds the most leverage."""
+        heights = ups @ self.points.T / SLAB
+        heights -= heights.min(axis=1, keepdims=True)
+        for row in heights:
+            shares = np.bincount((2 * row).astype(int), self.leverage)
+            row -= (np.convolve(shares, [0.5, 1, 1, 1, 0.5]).round(9).argmax() - 1.5) / 2
+        return np.exp(-np.minimum(heights**2, 30))
 
-    def levelled(
-        self, direction: np.ndarray, sharpness: tuple[int, ...] = (20, 40, 80, 80, 80)
-    ) -> np.ndarray:
-        """The nearby direction that floors face, and that walls and long splats run along, by mean shift."""
-        for each in sharpness:
-            squares = (self._normals @ direction) ** 2
-            floors = self._weights * np.exp(each * (squares - 1))
-            walls = self._weights * np.exp(-each * squares)
-            posts = self._thinness * np.exp(0.4 * each * ((self._needles @ direction) ** 2 - 1))
-            moments = (self._normals.T * (floors - walls / 2)) @ self._normals
-            moments += (self._needles.T * posts) @ self._needles
-            moments -= self._fullest_slab(direction)
-            moments += np.outer(direction, direction) * (floors.sum() / 10 + 1e-4)
-            best = np.linalg.eigh(moments)[1][:, 2]
-            direction = best * math.copysign(1, best @ direction)
-        return direction
+    def roundness(self, ups: np.ndarray) -> np.ndarray:
+        """Of the ground plan: from 0 for a line to 1 for a disc."""
+        plans = np.eye(3) - _outer(ups).reshape(-1, 3, 3)
+        _, narrow, wide = np.linalg.eigvalsh(plans @ _covariance(self.points) @ plans).T
+        return np.sqrt(abs(narrow / wide))
 
-    def _fullest_slab(self, direction: np.ndarray) -> np.ndarray:
-        """The covariance of its centres, scaled by its share. A rough ground is flat only as a whole."""
-        heights = self._points @ direction / SLAB
-        heights -= heights.min()
-        shares = np.bincount((2 * heights).astype(int), self._leverage)
-        middle = (np.convolve(shares, [0.5, 1, 1, 1, 0.5]).round(9).argmax() - 1.5) / 2
-        weights = np.exp(-((heights - middle) ** 2))
-        arms = self._points - weights @ self._points / (weights.sum() + 1e-9)
-        moments = (arms.T * weights) @ arms
-        return moments * (weights @ self._leverage) ** 2 / (moments.trace() + 1e-9)
-
-    def commonest(self, count: int) -> list[np.ndarray]:
-        """The normals of the largest surfaces, some 30 degrees or more apart."""
+    def likely_axes(self) -> list[np.ndarray]:
+        """The normals of the three largest surfaces, the corner of two, and the normal of the rim."""
         compass = directions(400)[200:]
         strong = self._weights.argsort(kind="stable")[-1500:]
         votes = np.exp(30 * ((compass @ self._normals[strong].T) ** 2 - 1)) @ self._weights[strong]
         found = []
-        for _ in range(count):
-            start = compass[votes.round(9).argmax()]
-            found.append(self.levelled(start))
-            votes[np.maximum(abs(compass @ start), abs(compass @ found[-1])) > 0.85] = -1
-        return found
+        for _ in range(3):
+            found.append(compass[votes.round(9).argmax()])
+            votes[abs(compass @ found[-1]) > 0.85] = -1
+        rim = self.points[self.leverage >= quantiles(self.leverage, 0.95)]
+        return [*found, unit(np.cross(*found[:2])), np.linalg.eigh(_covariance(rim))[1][:, 0]]
+
+
+def _covariance(points: np.ndarray) -> np.ndarray:
+    return np.cov(points.T, bias=True) + 1e-9 * np.eye(3)
+
+
+def _outer(vectors: np.ndarray) -> np.ndarray:
+    """The nine products of each vector's components."""
+    return (vectors.T[:, None] * vectors.T).reshape(9, -1).T
 
 
 def _patches(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
