@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from splatrender.cameras.framing.choice import heading
-from splatrender.cameras.framing.panorama import LOOKS, SLOPES, STILL_GOOD, View, judged, panoramas
+from splatrender.cameras.framing.panorama import LOOKS, SLOPES, View, judged, panoramas
 from splatrender.cameras.framing.survey import Survey, Z
 from splatrender.model.camera import Camera
 from splatrender.model.pose import axes_along, unit
 
 STARTS = 60
-ROUGH_POINTS = 7500  # enough to tell the good places from the poor ones
+ROUGH_POINTS = 9000  # enough to tell the good places from the poor ones
 # In each round of the search: how many places are tried, and how far up and down, as a share of the depth.
 ROUNDS = ((14, 0.15), (20, 0.08), (26, 0.04))
 NARROWEST, WIDEST = 0.4, 1.25  # the radius of the level disc that they cover, in the same unit
@@ -83,7 +83,7 @@ class Inside:
             radius = min(max(3 * scatter, NARROWEST), WIDEST)
         self.survey = finer
         best, middle = self.look(best.eye, best.forward), self.look(eye, forward)
-        good = middle.score > STILL_GOOD * best.score and middle.nearly_as_good_as(best)
+        good = middle.score > 0.8 * best.score and middle.nearly_as_good_as(best)
         return self._stepped_back(middle if good else best)
 
     def _stepped_back(self, start: View) -> View:
@@ -107,7 +107,7 @@ def _middle(views: list[View]) -> tuple[np.ndarray, np.ndarray, float, float]:
     """
     eyes, depths = np.array([view.eye for view in views]), np.log([view.depth for view in views])
     scores = np.array([view.scores * (1 - (view.fog or 0)) ** 4 for view in views])
-    weights = (scores / (scores.max() or 1) + 1e-4) ** 3
+    weights = (scores / (scores.max() or 1) + 1e-4) ** 4
     depth = math.exp(round(8 * np.average(depths, weights=weights.sum(axis=1))) / 8)
     forward = Z
     for sharpness in 0, 1, 2, 4:  # views that look another way count for less and less

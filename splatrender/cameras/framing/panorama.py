@@ -192,8 +192,10 @@ def judged(
     enclosure = covered.mean(axis=1) / ENCLOSED
     place = 0.1 + np.exp(-(np.where(enclosure > 1, (above - 0.43) / 0.22, (above - 0.36) / 0.28) ** 2))
     place *= (enclosure**2).clip(0.2, 1) if indoors else 1
-    a_little_down = np.exp(-2.8 * (looks[..., 2] + 0.12) ** 2)
-    interest = count**0.5 * contrast**0.6 * place[:, None] * a_little_down
+    # A camera looks a little down. A frame with Y up is often that of a camera, which looked along its front.
+    ahead = 0.2 * seen.survey.axes[1, 2] ** 2 * looks[..., 0]
+    habit = np.exp(ahead - 2.8 * (looks[..., 2] + 0.12) ** 2)
+    interest = count**0.5 * contrast**0.6 * place[:, None] * habit
     scores, columns = quality * interest, (depths, coverage, quality, interest)
     return [
         View(seen[row], looks[row, best], scores[row], *(each.item(row, best) for each in columns))
