@@ -16,7 +16,8 @@ STARTS = 60
 ROUGH_POINTS = 9000  # enough to tell the good places from the poor ones
 # In each round of the search: how many places are tried, and how far up and down, as a share of the depth.
 ROUNDS = ((14, 0.15), (20, 0.08), (26, 0.04))
-NARROWEST, WIDEST = 0.4, 1.25  # the radius of the level disc that they cover, in the same unit
+GRID = np.array([4, 4, 16])
+NARROWEST, WIDEST = 0.375, 1.25  # the radius of the level disc that they cover, in the same unit
 
 
 class Inside:
@@ -73,6 +74,7 @@ class Inside:
         best = self.best(1)[0]
         eye, depth, radius = best.eye, best.depth, WIDEST
         for count, height in ROUNDS:
+            eye = np.round(eye / depth * GRID) / GRID * depth  # so that a slight change tries the same places
             self.survey = finer.through(finer.proxy.around(eye, depth, ROUGH_POINTS))
             steps = np.arange(count)[:, None]
             disc = heading(2.4 * steps[:, 0] + count, 0) * np.sqrt(steps / count) * radius
@@ -115,7 +117,7 @@ def _middle(views: list[View]) -> tuple[np.ndarray, np.ndarray, float, float]:
         forward = unit(alike.sum(axis=0) @ LOOKS)
     eye = np.average(eyes / depth, axis=0, weights=alike.sum(axis=1))
     scatter = math.sqrt(np.average(((eyes / depth - eye) ** 2).sum(axis=1), weights=weights.sum(axis=1)))
-    return np.round(32 * eye) / 32 * depth, unit(np.round(32 * forward)), depth, round(16 * scatter) / 16
+    return np.round(32 * eye) / 32 * depth, unit(np.round(32 * forward)), depth, round(8 * scatter) / 8
 
 
 def best_view(survey: Survey, indoors: bool) -> tuple[Inside, View]:

@@ -175,7 +175,11 @@ def judged(
         fine, fine * seen.brightness, fine * seen.brightness**2, seen.counts, seen.spill,
     ])  # fmt: skip
     if forwards is None:
-        looks, means = np.broadcast_to(LOOKS, (len(covered), *LOOKS.shape)), pixels @ _windows()
+        looks, means = (
+            np.broadcast_to(LOOKS, (len(covered), *LOOKS.shape)),
+            pixels.reshape(-1, len(RAYS)) @ _windows(),
+        )
+        means = means.reshape(len(pixels), len(covered), -1)
     else:
         looks = forwards[:, None]
         means = (pixels * [_window(forward, slopes) for forward in forwards]).sum(axis=2, keepdims=True)

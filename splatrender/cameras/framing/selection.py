@@ -83,7 +83,13 @@ def by_content(scene: Scene, count: int) -> Selection:
     repeats = np.count_nonzero(splats.seeds[32:] == splats.seeds[:-32])
     # Generated scenes give many splats the same values.
     fair = 0.8 * min(count, len(scene)) <= len(rows) <= 1.25 * count and repeats <= 0.02 * len(rows)
-    return splats if fair else _shuffled(by_row(scene, count))
+    if not fair:
+        return _shuffled(by_row(scene, count))
+    same = np.flatnonzero(splats.seeds[1:] == splats.seeds[:-1])  # their places order those
+    ties = np.flatnonzero(np.bincount(np.r_[same, same + 1]))
+    tied = splats[ties]
+    splats.rows[ties] = tied.rows[np.lexsort((*tied.of(scene.means).T, tied.seeds))]
+    return splats
 
 
 def _rows_where(scene: Scene, pick: Callable[[slice], np.ndarray]) -> np.ndarray:
