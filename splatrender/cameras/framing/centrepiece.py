@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from splatrender.cameras.framing.choice import Choice, heading, sector_counts
-from splatrender.cameras.framing.inside import Inside
+from splatrender.cameras.framing.inside import FINE_POINTS, Inside
 from splatrender.cameras.framing.selection import quantiles
 from splatrender.cameras.framing.survey import Survey
 from splatrender.cameras.framing.sweeps import orbits, sway
@@ -26,7 +26,9 @@ def around_centrepiece(survey: Survey, turning: bool) -> Choice | None:
         return None
     centre, radius = ball
     arms = heading(np.arange(PLACES) * math.tau / PLACES, ELEVATION)
-    inside = Inside(survey, centre + MARGIN * radius / SLOPE * arms, -arms, np.array([1.3, 1]) * SLOPE)
+    distance = MARGIN * radius / SLOPE
+    nearby = survey.thinned(FINE_POINTS, centre, 2 * distance)
+    inside = Inside(nearby, centre + distance * arms, -arms, np.array([1.3, 1]) * SLOPE)
     inside.views = [view for view in inside.views if view.seen.reaches((view.eye + centre) / 2)]
     if not inside.views:
         return None

@@ -14,6 +14,7 @@ from splatrender.model.pose import axes_along, unit
 
 STARTS = 60
 ROUGH_POINTS = 9000  # enough to tell the good places from the poor ones
+FINE_POINTS = 16_000  # around a place that was chosen
 # In each round of the search: how many places are tried, and how far up and down, as a share of the depth.
 ROUNDS = ((14, 0.15), (20, 0.08), (26, 0.04))
 GRID = np.array([4, 4, 16])
@@ -75,7 +76,7 @@ class Inside:
         eye, depth, radius = best.eye, best.depth, WIDEST
         for count, height in ROUNDS:
             eye = np.round(eye / depth * GRID) / GRID * depth  # so that a slight change tries the same places
-            self.survey = finer.through(finer.proxy.around(eye, depth, ROUGH_POINTS))
+            self.survey = finer.thinned(ROUGH_POINTS, eye, depth)
             steps = np.arange(count)[:, None]
             disc = heading(2.4 * steps[:, 0] + count, 0) * np.sqrt(steps / count) * radius
             eyes = eye + depth * (disc + Z * height * ((2 * steps + 2) % 5 / 2 - 1))
@@ -83,7 +84,7 @@ class Inside:
             best = max(best, *self.best(2), key=lambda view: view.score)
             eye, forward, depth, scatter = _middle(self.views)
             radius = min(max(3 * scatter, NARROWEST), WIDEST)
-        self.survey = finer
+        self.survey = finer.thinned(FINE_POINTS, eye, 1.5 * depth)
         best, middle = self.look(best.eye, best.forward), self.look(eye, forward)
         good = middle.score > 0.8 * best.score and middle.nearly_as_good_as(best)
         return self._stepped_back(middle if good else best)
@@ -121,10 +122,8 @@ def _middle(views: list[View]) -> tuple[np.ndarray, np.ndarray, float, float]:
 
 
 def best_view(survey: Survey, indoors: bool) -> tuple[Inside, View]:
-    """The search, whose `look` now uses the whole survey, and its result."""
-    inside = Inside(
-        survey.through(survey.proxy.thinned(ROUGH_POINTS)), starts(survey.points, STARTS), indoors=indoors
-    )
+    """The search, whose `look` is now finer around its result, and its result."""
+    inside = Inside(survey.thinned(ROUGH_POINTS), starts(survey.points, STARTS), indoors=indoors)
     return inside, inside.search(survey)
 
 

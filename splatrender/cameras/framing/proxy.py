@@ -23,6 +23,7 @@ STEPS = 1 << 24  # in an optical depth of 1
 SPECK = 3e-6  # the share of a picture that the smallest splat covers, because of the low-pass filter
 HAZE = 0.08  # splats under this fraction of the scene's usual full opacity are left out
 FARTHEST = 1e6  # in units of the proxy
+ORIGIN = np.zeros(3)
 LUMA_AND_TINT = np.array([[0.3, 0.6, 0.1], [0.5, -1, 0.5]])
 
 
@@ -31,7 +32,7 @@ class Picture:
     """Which points show in each pixel, and how much."""
 
     points: np.ndarray  # pixel by pixel, front to back
-    pixels: np.ndarray  # of each of those
+    firsts: np.ndarray  # where those of each pixel that is not empty begin
     coverage: np.ndarray  # of each pixel, 0 to 1
     weights: np.ndarray
     depths: np.ndarray
@@ -40,7 +41,9 @@ class Picture:
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Each pixel's sum of a value that each of `points` has."""
-        return np.bincount(self.pixels, values, self.coverage.size).reshape(self.coverage.shape)
+        sums = np.zeros(self.coverage.shape, np.float32)
+        sums[self.coverage > 0] = np.add.reduceat(values, self.firsts)
+        return sums
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """What each pixel shows of a value that every point of the proxy has."""
@@ -68,14 +71,10 @@ class Proxy:
         rows = np.arange(len(self))[some]
         return Proxy(*(values.take(rows, axis=-1) for values in vars(self).values()))
 
-    def thinned(self, count: int) -> "Proxy":
-        some, gain = self[:count], max(len(self) / count, 1)
-        return replace(some, areas=some.areas * gain, counts=some.counts * gain)
-
-    def around(self, eye: np.ndarray, radius: float, count: int) -> "Proxy":
-        """About `count` points, with most of those within `radius` of `eye`, and ever fewer beyond."""
-        x, y, z = self.positions - eye.round(9).astype(np.float32)[:, None]
-        rarity = np.square(x * x + y * y + z * z + np.float32(radius**2))
+    def thinned(self, count: int, centre: np.ndarray = ORIGIN, radius: float = FARTHEST) -> "Proxy":
+        """About `count` points: most of them within `radius` of `centre`, and ever fewer beyond."""
+        x, y, z = (self.positions - centre.round(9).astype(np.float32)[:, None]) / np.float32(radius)
+        rarity = np.square(np.minimum(x * x + y * y + z * z, FARTHEST) + 1)
         keys = rarity * np.arange(1, len(self) + 1, dtype=np.float32)
         limit = quantiles(keys, min(count / (len(self) or 1), 1))
         some, gains = self[keys <= limit], np.maximum(rarity[keys <= limit] / limit * len(self), 1)
@@ -178,24 +177,26 @@ def _signed(values: np.ndarray, signs: np.ndarray) -> np.ndarray:
 def _blend(shape: tuple[int, ...], pixels: np.ndarray, depths: np.ndarray, thickness: np.ndarray) -> Picture:
     """Front to back in each pixel. A key holds the pixel, the depth and the point, so there are no ties."""
     keys = pixels.astype(np.int64)
-    ends = np.bincount(keys.ravel(), minlength=math.prod(shape)).cumsum()
+    edges = np.concatenate([[0], np.bincount(keys.ravel(), minlength=math.prod(shape)).cumsum()])
     keys <<= 31
     keys |= depths.view(np.int32)
     keys <<= 19
     keys |= np.arange(keys.size).reshape(keys.shape)
     keys.sort()
-    order, pixels = keys.ravel() & (1 << 19) - 1, keys.ravel() >> 50
+    order = keys.ravel() & (1 << 19) - 1
     # Whole steps of thickness add up exactly, and faster than floats do.
     steps = (np.minimum(thickness, np.float32(THICKEST)) * STEPS).astype(np.int64).take(order)
     totals = np.zeros(len(steps) + 1, np.int64)
     np.cumsum(steps, out=totals[1:])
-    edges = totals.take(np.concatenate([[0], ends]))
-    before = edges.take(pixels) - totals[:-1]
-    seen = np.flatnonzero(before > -5 * STEPS)
-    light, shown = np.exp(before.take(seen).astype(np.float32) / STEPS), order.take(seen)
+    starts, ends = totals.take(edges[:-1]), totals.take(edges[1:])
+    # A pixel shows its points up to an optical depth of 4.
+    counts = (np.minimum(totals.searchsorted(starts + 4 * STEPS), edges[1:]) - edges[:-1]) * (ends > starts)
+    firsts = np.cumsum(counts) - counts
+    seen = np.arange(counts.sum()) + np.repeat(edges[:-1] - firsts, counts)
+    light = np.exp((np.repeat(starts, counts) - totals.take(seen)).astype(np.float32) / STEPS)
     weights = light * -np.expm1(steps.take(seen).astype(np.float32) / -STEPS)
-    coverage = -np.expm1(np.diff(edges) / -STEPS).reshape(shape)
+    coverage, shown = -np.expm1((starts - ends) / STEPS).reshape(shape), order.take(seen)
     points = shown - shown // keys.shape[-1] * keys.shape[-1]
     return Picture(
-        points, pixels.take(seen), coverage, weights, depths.take(shown), light, thickness.take(shown)
+        points, firsts[counts > 0], coverage, weights, depths.take(shown), light, thickness.take(shown)
     )

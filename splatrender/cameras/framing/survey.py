@@ -7,7 +7,7 @@ import numpy as np
 
 from splatrender.cameras.framing.choice import front
 from splatrender.cameras.framing.fog import Fog
-from splatrender.cameras.framing.proxy import Proxy
+from splatrender.cameras.framing.proxy import FARTHEST, ORIGIN, Proxy
 from splatrender.cameras.framing.subject import Subject
 
 Z = np.array([0.0, 0.0, 1.0])
@@ -23,10 +23,9 @@ class Survey:
         self.points = self.from_world(subject.body.points)  # splats' centres, in random order
         self.radius = subject.radius(0.97)
 
-    def through(self, proxy: Proxy) -> "Survey":
-        """The same, with fewer points."""
+    def thinned(self, count: int, centre: np.ndarray = ORIGIN, radius: float = FARTHEST) -> "Survey":
         rough = copy(self)
-        rough.proxy, rough.fog = proxy, self.fog
+        rough.proxy, rough.fog = self.proxy.thinned(count, centre, radius), self.fog
         return rough
 
     def from_world(self, points: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from splatrender.cameras import views
 from splatrender.cameras.dataset import Dataset
 from splatrender.cameras.framing.choice import Choice, bearings
-from splatrender.cameras.framing.inside import Inside
+from splatrender.cameras.framing.inside import FINE_POINTS, Inside
 from splatrender.cameras.framing.panorama import SLOPES
 from splatrender.cameras.framing.selection import quantiles
 from splatrender.cameras.framing.subject import Subject
@@ -23,7 +23,7 @@ from splatrender.model.pose import axes_along, unit
 MOST_VIEWS = 1000  # a longer file is thinned
 OWN_SWEEP, LONE_SWEEP = 10.0, 20.0
 WIDEST_SLOPE = 2.0
-MOST_LOOKS = 64  # cameras whose views are compared
+MOST_LOOKS = 48  # cameras whose views are compared
 CLEARLY_BETTER = 1.15  # than the view of a typical camera
 
 
@@ -120,7 +120,7 @@ def choose(
 
     # In a place, or before one side of a thing, some cameras have a far better view than others.
     few = aimed([cameras[typical], *cameras_of(file, MOST_LOOKS)])
-    inside = Inside.among(Survey(subject, up), few, SLOPES)
+    inside = Inside.among(Survey(subject, up).thinned(FINE_POINTS), few, SLOPES)
     best = inside.best(1)[0]
     if best.score < CLEARLY_BETTER * inside.views[0].fogged().score:
         best = inside.views[0]
