@@ -81,12 +81,12 @@ class Inside:
             disc = heading(2.4 * steps[:, 0] + count, 0) * np.sqrt(steps / count) * radius
             eyes = eye + depth * (disc + Z * height * ((2 * steps + 2) % 5 / 2 - 1))
             self.views = self._judged(panoramas(self.survey, eyes), forwards=None)
-            best = max(best, *self.best(2), key=lambda view: view.score)
+            best = max(best, self.best(1)[0], key=lambda view: view.score)
             eye, forward, depth, scatter = _middle(self.views)
             radius = min(max(3 * scatter, NARROWEST), WIDEST)
         self.survey = finer.thinned(FINE_POINTS, eye, 1.5 * depth)
         best, middle = self.look(best.eye, best.forward), self.look(eye, forward)
-        good = middle.score > 0.8 * best.score and middle.nearly_as_good_as(best)
+        good = middle.score > 0.7 * best.score and middle.nearly_as_good_as(best)
         return self._stepped_back(middle if good else best)
 
     def _stepped_back(self, start: View) -> View:
