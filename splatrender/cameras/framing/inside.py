@@ -96,7 +96,7 @@ class Inside:
             back = self.look(start.eye - share * start.depth * start.forward, start.forward)
             gains = back.share_in_frame() > view.share_in_frame() + 0.04
             full = back.coverage > start.coverage - 0.05
-            free = view.seen.reaches(back.ahead(-0.12))
+            free = view.seen.reaches(back.ahead(-0.12)) and back.seen.enclosed >= start.seen.enclosed
             if not (gains and full and free and back.nearly_as_good_as(start)):
                 break
             view = back

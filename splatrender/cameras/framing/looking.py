@@ -8,7 +8,7 @@ from splatrender.cameras.framing.centrepiece import around_centrepiece
 from splatrender.cameras.framing.choice import Choice, front, raised
 from splatrender.cameras.framing.inside import best_view
 from splatrender.cameras.framing.outside import ELEVATIONS, Outside
-from splatrender.cameras.framing.panorama import RAYS, SLOPES, View, panoramas
+from splatrender.cameras.framing.panorama import RAYS, SLOPES, panoramas
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.survey import Survey
 from splatrender.cameras.framing.sweeps import pivot_and_sweep
@@ -16,7 +16,7 @@ from splatrender.cameras.framing.sweeps import pivot_and_sweep
 # A scene is looked at from within if it hides this share of its splats, or has this much of a coarse fringe.
 HIDDEN, FRINGE = 0.13, 6.0
 SOME_FRINGE = 4.0  # without this much, one that hides splats but has no room inside is a solid object
-BACKDROP = 0.45  # a capture of one side covers this much of the upper half of its best view
+BACKDROP = 2.2  # in a capture of one side, at least its fringe times the cover of the upper half of its view
 
 
 def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
@@ -36,17 +36,10 @@ def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
         return centrepiece
     if uncropped:
         inside, view = best_view(survey, indoors=hides or open_room)
-        if (
-            open_room
-            or (view.seen.enclosed and not view.buried())
-            or (fringe > SOME_FRINGE and _has_backdrop(view))
-        ):
+        upper = (RAYS @ view.forward > math.cos(math.radians(40))) & (RAYS[:, 2] > view.forward[2])
+        one_sided = fringe > SOME_FRINGE and fringe * view.seen.coverage[upper].mean() > BACKDROP
+        if open_room or one_sided or (view.seen.enclosed and not view.buried()):
             pivot, sweep = pivot_and_sweep(inside, view, turning)
             eye, target = survey.to_world(np.array([view.eye, view.target]))
             return Choice(eye, target, sweep, slopes=tuple(SLOPES), cropped=True, pivot=pivot)
     return relief or outside.whole()
-
-
-def _has_backdrop(view: View) -> bool:
-    upper = (RAYS @ view.forward > math.cos(math.radians(40))) & (RAYS[:, 2] > view.forward[2])
-    return bool(view.seen.coverage[upper].mean() > BACKDROP)

@@ -97,10 +97,12 @@ class Outside:
         # Where the sides are alike, the file's own front wins, then its back, then its other axes.
         habits = [0.8, 0, 0.3, 0, 0.5, 0, 0.3, 0]
         odds = np.add(habits, [side.frontness() for side in self._ring])
-        # A neighbour that is nearly as good draws the view toward it, so that a tie causes no jump.
-        best, steps = odds.argmax(), np.array([-1, 0, 1])
-        shift = np.average(steps, weights=np.exp(odds[(best + steps) % AZIMUTHS] - odds[best]))
-        return self._side(math.tau * (best + round(3 * shift) / 3) / AZIMUTHS, ELEVATIONS[0])
+        # Sides nearby that are nearly as good draw the view toward them, so that a tie causes no jump.
+        sides = np.exp(1j * np.array([side.azimuth for side in self._ring]))
+        best = sides[odds.argmax()]
+        for _ in range(3):
+            best = np.sign(sides @ np.exp(2.5 * (odds - odds.max()) + 3 * (sides / best).real))
+        return self._side(math.radians(5 * round(np.angle(best, deg=True) / 5)), ELEVATIONS[0])
 
     def fringe(self) -> float:
         """How coarse and ragged its upper half looks. An object's is as fine as the rest, and crisp."""
@@ -147,9 +149,13 @@ class Outside:
         heights = [self._front, *(self._side(self._front.azimuth, each) for each in ELEVATIONS[1:])]
         # From above, a tall thing is foreshortened and hides its own face.
         tallness = np.ptp(quantiles(self._survey.points[:, 2], [0.005, 0.995])) / (2 * self._survey.radius)
-        best = max(heights, key=lambda side: side.log_count - (0.2 + 2 * min(tallness, 0.5)) * side.elevation)
+        odds = np.array(
+            [side.log_count - (0.2 + 2 * min(tallness, 0.5)) * side.elevation for side in heights]
+        )
+        elevation = 3 * round(np.average(ELEVATIONS, weights=np.exp(20 * (odds - odds.max()))) / 3)
+        forward = self._survey.axes @ self._side(self._front.azimuth, elevation).axes[:, 2]
         body = self._survey.subject.body[~self.surroundings]
-        eye = body.middle - body.spread * (self._survey.axes @ best.axes[:, 2])
+        eye = body.middle - body.spread * forward
         return Choice(eye, body.middle, self._sweep(), body)
 
     @cached_property
