@@ -90,17 +90,14 @@ class Inside:
         return self._stepped_back(middle if good else best)
 
     def _stepped_back(self, start: View) -> View:
-        """Further back, for as long as that brings in detail that the picture's edge cuts off."""
-        view = start
-        for share in 0.15, 0.3, 0.5:
-            back = self.look(start.eye - share * start.depth * start.forward, start.forward)
-            gains = back.share_in_frame() > view.share_in_frame() + 0.04
-            full = back.coverage > start.coverage - 0.05
-            free = view.seen.reaches(back.ahead(-0.12)) and back.seen.enclosed >= start.seen.enclosed
-            if not (gains and full and free and back.nearly_as_good_as(start)):
-                break
-            view = back
-        return view
+        """Further back, if that brings in detail that the picture's edge cuts off."""
+        for share in 0.5, 0.25:
+            back = self.look(start.ahead(-share), start.forward)
+            gains = back.share_in_frame() > start.share_in_frame() + share / 4
+            full = back.coverage > start.coverage - 0.05 and back.seen.enclosed >= start.seen.enclosed
+            if gains and full and back.nearly_as_good_as(start) and start.seen.reaches(back.ahead(-0.12)):
+                return back
+        return start
 
 
 def _middle(views: list[View]) -> tuple[np.ndarray, np.ndarray, float, float]:

@@ -102,7 +102,7 @@ class Outside:
         best = sides[odds.argmax()]
         for _ in range(3):
             best = np.sign(sides @ np.exp(2.5 * (odds - odds.max()) + 3 * (sides / best).real))
-        return self._side(math.radians(5 * round(np.angle(best, deg=True) / 5)), ELEVATIONS[0])
+        return self._side(math.radians(15 * round(np.angle(best, deg=True) / 15)), ELEVATIONS[0])
 
     def fringe(self) -> float:
         """How coarse and ragged its upper half looks. An object's is as fine as the rest, and crisp."""
