@@ -47,7 +47,7 @@ class Route:
             self._inside = inside = Inside(survey, starts(survey.points, STARTS), None, slopes, indoors)
             for count, step in ROUNDS:
                 inside.improve(inside.best(count), step)
-        best, *rest = inside.best(MOST_STOPS, apart=0.15)
+        best, *rest = inside.best(MOST_STOPS, apart=0.16)
         self._best = best
         if not best.seen.enclosed and not cameras:  # it was captured from one side
             rest = [view for view in rest if view.forward @ best.forward > 0.5]

@@ -65,12 +65,9 @@ class Cloud:
     @cached_property
     def spread(self) -> float:
         """The distance from the middle that holds half of the weight."""
-        spread = self.quantile(self.distances(self.middle) + np.linalg.norm(self.axes, axis=1), 0.5)
-        return (
-            spread
-            if spread > 1e-20 + 1e-12 * abs(self.middle).max()
-            else max(float(self.distances(self.middle).max()), 1.0)
-        )
+        distances = self.distances(self.middle)
+        spread = self.quantile(distances + np.linalg.norm(self.axes, axis=1), 0.5)
+        return spread if spread > 1e-20 + 1e-12 * abs(self.middle).max() else max(float(distances.max()), 1.0)
 
     def without_floaters(self) -> "Cloud":
         """Only the connected clumps that matter: the further out one is, the heavier it has to be."""
@@ -90,10 +87,8 @@ class Cloud:
         radii = self.radii * capped / lengths
         tips = self.axes * (REACH * (capped - radii) / lengths)[:, None]
         compass = directions(96).astype(np.float32)
-        offsets, tips_32 = (
-            (each / self.spread).astype(np.float32) for each in (self.points - self.middle, tips)
-        )
-        along = compass @ tips_32.T
+        offsets = ((self.points - self.middle) / self.spread).astype(np.float32)
+        along = compass @ (tips / self.spread).astype(np.float32).T
         extents = compass @ offsets.T + abs(along) + (REACH * radii / self.spread).astype(np.float32)
         for _ in range(len(radii) // 2000 + 1):
             rows = extents.argmax(axis=1)
@@ -130,9 +125,8 @@ def cloud_of(splats: Selection) -> Cloud | None:
 def _clumps(points: np.ndarray) -> np.ndarray:
     """A number for each point, shared by those whose unit cells touch."""
     strides = np.array([1 << 42, 1 << 21, 1])
-    cells, cell_of_point = np.unique(
-        np.floor(points.clip(-1e6, 1e6)).astype(np.int64) @ strides, return_inverse=True
-    )
+    keys = np.floor(points.clip(-1e6, 1e6)).astype(np.int64) @ strides
+    cells, cell_of_point = np.unique(keys, return_inverse=True)
     wanted = cells[:, None] + np.array(list(product((-1, 0, 1), repeat=3))) @ strides
     found = np.searchsorted(cells, wanted).clip(max=len(cells) - 1)
     labels = np.arange(len(cells))

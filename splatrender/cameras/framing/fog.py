@@ -34,17 +34,13 @@ class Fog:
         rows = rows[ranks > least]
         local = (self._centres[:, rows].T - eye) @ axes
         splats = self._splats[np.tile(rows, 3)]  # once for each of their axes
-        arms = rotated(
-            splats.scales() * np.eye(3).repeat(len(rows), axis=0), splats.of(splats.scene.rotations)
-        )
-        arms = (arms @ (self._linear @ axes)).reshape(3, -1, 3)
+        arms = splats.scales() * np.eye(3).repeat(len(rows), axis=0)
+        arms = (rotated(arms, splats.of(splats.scene.rotations)) @ (self._linear @ axes)).reshape(3, -1, 3)
         centres = local[:, :2] / local[:, 2:]
         limit = 1.3 * abs(slopes).max(axis=0)
-        u, v = ((arms[..., :2] - centres.clip(-limit, limit) * arms[..., 2:]) / local[:, 2:]).transpose(
-            2, 0, 1
-        )
+        u, v = np.moveaxis((arms[..., :2] - centres.clip(-limit, limit) * arms[..., 2:]) / local[:, 2:], 2, 0)
         uu, uv, vv = (u * u).sum(axis=0) + 1e-6, (u * v).sum(axis=0), (v * v).sum(axis=0) + 1e-6
-        du, dv = (slopes[:, None] - centres).transpose(2, 0, 1)
+        du, dv = slopes[:, :1] - centres[:, 0], slopes[:, 1:] - centres[:, 1]
         power = (vv * du * du - 2 * uv * du * dv + uu * dv * dv) / np.maximum(uu * vv - uv * uv, 1e-12)
         alphas = self._opacities[rows] * np.exp(-power.clip(0, 60) / 2) * (ahead[rows] < depths[:, None])
         return 1 - (1 - alphas).prod(axis=1)

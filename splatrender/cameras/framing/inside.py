@@ -17,8 +17,8 @@ ROUGH_POINTS = 9000  # enough to tell the good places from the poor ones
 FINE_POINTS = 16_000  # around a place that was chosen
 # In each round of the search: how many places are tried, and how far up and down, as a share of the depth.
 ROUNDS = ((14, 0.15), (20, 0.08), (26, 0.04))
-GRID = np.array([4, 4, 16])
 NARROWEST, WIDEST = 0.375, 1.25  # the radius of the level disc that they cover, in the same unit
+GRID = np.array([4, 4, 16])  # steps in that unit for its centre, so that a slight change moves nothing
 
 
 class Inside:
@@ -75,7 +75,7 @@ class Inside:
         best = self.best(1)[0]
         eye, depth, radius = best.eye, best.depth, WIDEST
         for count, height in ROUNDS:
-            eye = np.round(eye / depth * GRID) / GRID * depth  # so that a slight change tries the same places
+            eye = _snapped(eye, depth / GRID)
             self.survey = finer.thinned(ROUGH_POINTS, eye, depth)
             steps = np.arange(count)[:, None]
             disc = heading(2.4 * steps[:, 0] + count, 0) * np.sqrt(steps / count) * radius
@@ -84,6 +84,7 @@ class Inside:
             best = max(best, self.best(1)[0], key=lambda view: view.score)
             eye, forward, depth, scatter = _middle(self.views)
             radius = min(max(3 * scatter, NARROWEST), WIDEST)
+        eye = _snapped(eye, depth / 32)
         self.survey = finer.thinned(FINE_POINTS, eye, 1.5 * depth)
         best, middle = self.look(best.eye, best.forward), self.look(eye, forward)
         good = middle.score > 0.7 * best.score and middle.nearly_as_good_as(best)
@@ -103,19 +104,23 @@ class Inside:
 def _middle(views: list[View]) -> tuple[np.ndarray, np.ndarray, float, float]:
     """The mean eye, direction and depth of the good views, and how far their eyes scatter, in depths.
 
-    All are rounded, since the scores differ between machines in their last digits.
+    Scores differ between machines in their last digits, so these are rounded; the caller rounds the eye.
     """
     eyes, depths = np.array([view.eye for view in views]), np.log([view.depth for view in views])
-    scores = np.array([view.scores * (1 - (view.fog or 0)) ** 4 for view in views])
+    scores = np.array([view.scores for view in views])
     weights = (scores / (scores.max() or 1) + 1e-4) ** 4
     depth = math.exp(round(8 * np.average(depths, weights=weights.sum(axis=1))) / 8)
     forward = Z
     for sharpness in 0, 1, 2, 4:  # views that look another way count for less and less
         alike = weights * np.exp(sharpness * (LOOKS @ forward))
         forward = unit(alike.sum(axis=0) @ LOOKS)
-    eye = np.average(eyes / depth, axis=0, weights=alike.sum(axis=1))
-    scatter = math.sqrt(np.average(((eyes / depth - eye) ** 2).sum(axis=1), weights=weights.sum(axis=1)))
-    return np.round(32 * eye) / 32 * depth, unit(np.round(32 * forward)), depth, round(8 * scatter) / 8
+    eye = np.average(eyes, axis=0, weights=alike.sum(axis=1))
+    scatter = math.sqrt(np.average(((eyes - eye) ** 2).sum(axis=1), weights=weights.sum(axis=1)))
+    return eye, unit(np.round(32 * forward)), depth, round(8 * scatter / depth) / 8
+
+
+def _snapped(point: np.ndarray, step: np.ndarray | float) -> np.ndarray:
+    return np.round(point / step + 0.01) * step  # a point of the search itself may lie exactly half way
 
 
 def best_view(survey: Survey, indoors: bool) -> tuple[Inside, View]:

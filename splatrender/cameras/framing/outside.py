@@ -136,22 +136,18 @@ class Outside:
         edges = min(coverage[[0, -1]].mean(), coverage[:, [0, -1]].mean())
         if edges < 0.7 or quantiles(thickness[top:bottom, left:right].ravel(), 0.5) > 0.1:
             return None
-        half = (high - low)[:2] / 2
-        distance = half[1] / RELIEF_SLOPE
+        distance = (high - low)[1] / 2 / RELIEF_SLOPE
+        slopes = (high - low)[:2] / 2 / distance
         target = face.axes @ np.r_[(low + high)[:2] / 2, quantiles(local[:, 2], 0.5)]
         eye, to_world = target - distance * face.axes[:, 2], self._survey.to_world
-        return Choice(
-            to_world(eye), to_world(target), RELIEF_SWEEP, slopes=tuple(half / distance), cropped=True
-        )
+        return Choice(to_world(eye), to_world(target), RELIEF_SWEEP, slopes=tuple(slopes), cropped=True)
 
     def whole(self) -> Choice:
         """From the front, and from as high as shows the most."""
         heights = [self._front, *(self._side(self._front.azimuth, each) for each in ELEVATIONS[1:])]
         # From above, a tall thing is foreshortened and hides its own face.
         tallness = np.ptp(quantiles(self._survey.points[:, 2], [0.005, 0.995])) / (2 * self._survey.radius)
-        odds = np.array(
-            [side.log_count - (0.2 + 2 * min(tallness, 0.5)) * side.elevation for side in heights]
-        )
+        odds = [side.log_count for side in heights] - (0.2 + 2 * min(tallness, 0.5)) * np.radians(ELEVATIONS)
         elevation = 3 * round(np.average(ELEVATIONS, weights=np.exp(20 * (odds - odds.max()))) / 3)
         forward = self._survey.axes @ self._side(self._front.azimuth, elevation).axes[:, 2]
         body = self._survey.subject.body[~self.surroundings]

@@ -25,9 +25,7 @@ _AZIMUTHS = np.arange(SECTORS) * math.tau / SECTORS
 _BAND_SINES = (np.arange(BANDS)[:, None] + 0.5) * 2 / BANDS - 1
 RAYS = heading(_AZIMUTHS + math.pi / SECTORS, np.arcsin(_BAND_SINES)).reshape(-1, 3)  # through each pixel
 LOOKS = heading(_AZIMUTHS, np.radians([[0], [-8], [-18], [-32]])).reshape(-1, 3)  # the directions to try
-FOG_RAYS = (
-    np.dstack(np.meshgrid(np.linspace(-0.9, 0.9, 10), np.linspace(-0.85, 0.85, 6))).reshape(-1, 2) * SLOPES
-)
+FOG_RAYS = np.mgrid[-0.9:0.9:10j, -0.85:0.85:6j].reshape(2, -1).T * SLOPES
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,27 +80,19 @@ def panoramas(survey: Survey, eyes: np.ndarray) -> Panorama:
     """They are drawn a few at a time, so that NumPy's calls last long enough for threads to overlap."""
     count = min(max(BATCH // (len(survey.proxy) + 1), 1), MOST_PANORAMAS)
     batches = [eyes[start : start + count] for start in range(0, len(eyes), count)]
-    layers = mapped(partial(_layers, survey.proxy), batches)
-    return Panorama(survey, eyes, *np.concatenate(layers, axis=1))
+    return Panorama(survey, eyes, *np.concatenate(mapped(partial(_layers, survey.proxy), batches), axis=1))
 
 
 def _layers(proxy: Proxy, eyes: np.ndarray) -> np.ndarray:
     picture = proxy.panoramas(eyes)
-    tints, log_sizes, brightness, counts = (
-        each.take(picture.points) for each in (proxy.tints, proxy.log_sizes, proxy.brightness, proxy.counts)
-    )
-
-    def mean(values: np.ndarray) -> np.ndarray:
-        return picture.total(picture.weights * values) / (picture.coverage + 1e-9)
-
-    log_depths = np.log(picture.depths)
+    tints, log_depths, mean = proxy.tints.take(picture.points), np.log(picture.depths), picture.blended
     depths = mean(log_depths)
     scatter = mean(3 * log_depths**2 + 50 * tints**2) - 3 * depths**2 - 50 * mean(tints) ** 2
     spill = picture.light * (picture.thickness / THICKEST - 1).clip(0, 20)
-    layers = [
-        picture.coverage, depths, scatter, mean(log_sizes) - depths, mean(brightness),
-        *map(picture.total, (picture.light * counts, spill, (picture.weights + spill) / picture.depths**2)),
-    ]  # fmt: skip
+    counts = picture.light * proxy.counts.take(picture.points)
+    nearness = (picture.weights + spill) / picture.depths**2
+    layers = [picture.coverage, depths, scatter, picture.mean(proxy.log_sizes) - depths]
+    layers += [picture.mean(proxy.brightness), *map(picture.total, (counts, spill, nearness))]
     return np.array(layers, np.float32).reshape(len(layers), len(eyes), len(RAYS))
 
 
@@ -156,7 +146,8 @@ class View:
             surfaces = self.seen.depths_along(rays / lengths[:, None], self.depth) / lengths
             well_before = 0.6 * np.minimum(surfaces, 2 * self.depth)
             self.fog = float(self.seen.survey.fog.opacity(self.eye, axes, FOG_RAYS, well_before).mean())
-            self.quality *= (1 - self.fog) ** 4
+            self.quality *= (clear := (1 - self.fog) ** 4)
+            self.scores = self.scores * clear
         return self
 
 
@@ -175,11 +166,8 @@ def judged(
         fine, fine * seen.brightness, fine * seen.brightness**2, seen.counts, seen.spill,
     ])  # fmt: skip
     if forwards is None:
-        looks, means = (
-            np.broadcast_to(LOOKS, (len(covered), *LOOKS.shape)),
-            pixels.reshape(-1, len(RAYS)) @ _windows(),
-        )
-        means = means.reshape(len(pixels), len(covered), -1)
+        looks = np.broadcast_to(LOOKS, (len(covered), *LOOKS.shape))
+        means = np.tensordot(pixels, _windows(), 1)
     else:
         looks = forwards[:, None]
         means = (pixels * [_window(forward, slopes) for forward in forwards]).sum(axis=2, keepdims=True)

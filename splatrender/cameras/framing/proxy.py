@@ -45,12 +45,16 @@ class Picture:
         sums[self.coverage > 0] = np.add.reduceat(values, self.firsts)
         return sums
 
+    def blended(self, values: np.ndarray) -> np.ndarray:
+        """What each pixel shows of a value that each of `points` has."""
+        return self.total(self.weights * values) / (self.coverage + 1e-12)
+
     def mean(self, values: np.ndarray) -> np.ndarray:
-        """What each pixel shows of a value that every point of the proxy has."""
-        return self.total(self.weights * values[self.points]) / (self.coverage + 1e-12)
+        """The same, of a value that every point of the proxy has."""
+        return self.blended(values.take(self.points))
 
     def overall(self, values: np.ndarray) -> float:
-        return float((self.weights * values[self.points]).sum() / (self.coverage.sum() + 1e-12))
+        return float((self.weights * values.take(self.points)).sum() / (self.coverage.sum() + 1e-12))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,17 +128,15 @@ def drawn_from(
     moments: Sequence[Selection], count: int, middle: np.ndarray, spread: float, share: float
 ) -> Proxy:
     """About `count` points, in each moment as opaque as `share` of it. A larger splat gets more of them."""
-    parts = [_points(moment, count // len(moments), middle, spread) for moment in moments]
-    keys, positions, areas, counts, *rest = (
-        np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)
-    )
-    columns = (positions, areas * share, counts * share, *rest)
-    proxy = Proxy(*(column.astype(np.float32) for column in columns))
+    parts = [_points(moment, count // len(moments), middle, spread, share) for moment in moments]
+    keys, *columns = (np.concatenate(each, axis=-1, dtype=np.float32) for each in zip(*parts, strict=True))
+    proxy = Proxy(*columns)
     return proxy[np.sort((keys * 2**16).astype(np.int64) << 32 | np.arange(len(keys))) & (1 << 32) - 1]
 
 
-def _points(splats: Selection, count: int, middle: np.ndarray, spread: float) -> tuple[np.ndarray, ...]:
-    a, b, c = np.minimum(splats.scales() / spread, FARTHEST).T
+def _points(splats: Selection, count: int, middle: np.ndarray, unit: float, share: float) -> list[np.ndarray]:
+    """A random key for each point, and then the fields of a proxy."""
+    a, b, c = np.minimum(splats.scales() / unit, FARTHEST).T
     sizes = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c)) + 1e-7
     opacities = splats.opacities()
     opacities *= opacities >= HAZE * quantiles(opacities[:4096], 0.9)
@@ -149,16 +151,11 @@ def _points(splats: Selection, count: int, middle: np.ndarray, spread: float) ->
     drawn, scene = splats[rows], splats.scene
     noise = uniform(drawn.seeds, copy)
     offsets = (noise[:, 1:] - 0.5) * math.sqrt(12) * drawn.scales()
-    positions = (drawn.means() + rotated(offsets, drawn.of(scene.rotations)) - middle) / spread
-    stands_for = len(scene) / max(len(copies), 1) / chances[rows]
-    return (
-        noise[:, 0],
-        positions.clip(-FARTHEST, FARTHEST).T,
-        areas[rows] * stands_for,
-        opacities[rows] * stands_for,
-        np.log(sizes[rows]),
-        *LUMA_AND_TINT @ drawn.of(scene.colours)[:, :3].clip(0, 1).T,
-    )
+    positions = (drawn.means() + rotated(offsets, drawn.of(scene.rotations)) - middle) / unit
+    stands_for = share * len(scene) / max(len(copies), 1) / chances[rows]
+    colours = LUMA_AND_TINT @ drawn.of(scene.colours)[:, :3].clip(0, 1).T
+    amounts = (each[rows] * stands_for for each in (areas, opacities))
+    return [noise[:, 0], positions.clip(-FARTHEST, FARTHEST).T, *amounts, np.log(sizes[rows]), *colours]
 
 
 def _turns(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -188,15 +185,14 @@ def _blend(shape: tuple[int, ...], pixels: np.ndarray, depths: np.ndarray, thick
     steps = (np.minimum(thickness, np.float32(THICKEST)) * STEPS).astype(np.int64).take(order)
     totals = np.zeros(len(steps) + 1, np.int64)
     np.cumsum(steps, out=totals[1:])
-    starts, ends = totals.take(edges[:-1]), totals.take(edges[1:])
-    # A pixel shows its points up to an optical depth of 4.
-    counts = (np.minimum(totals.searchsorted(starts + 4 * STEPS), edges[1:]) - edges[:-1]) * (ends > starts)
+    starts = totals.take(edges[:-1])
+    lasts = np.minimum(totals.searchsorted(starts + 4 * STEPS), edges[1:])  # what lies deeper is hidden
+    coverage = -np.expm1((starts - totals.take(lasts)).astype(np.float32) / STEPS)
+    counts = (lasts - edges[:-1]) * (coverage > 0)
     firsts = np.cumsum(counts) - counts
     seen = np.arange(counts.sum()) + np.repeat(edges[:-1] - firsts, counts)
     light = np.exp((np.repeat(starts, counts) - totals.take(seen)).astype(np.float32) / STEPS)
-    weights = light * -np.expm1(steps.take(seen).astype(np.float32) / -STEPS)
-    coverage, shown = -np.expm1((starts - ends) / STEPS).reshape(shape), order.take(seen)
+    weights, shown = light * -np.expm1(steps.take(seen).astype(np.float32) / -STEPS), order.take(seen)
     points = shown - shown // keys.shape[-1] * keys.shape[-1]
-    return Picture(
-        points, firsts[counts > 0], coverage, weights, depths.take(shown), light, thickness.take(shown)
-    )
+    depths, thickness = depths.take(shown), thickness.take(shown)
+    return Picture(points, firsts[counts > 0], coverage.reshape(shape), weights, depths, light, thickness)

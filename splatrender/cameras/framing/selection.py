@@ -67,14 +67,14 @@ def by_row(scene: Scene, count: int) -> Selection:
 
 def by_content(scene: Scene, count: int) -> Selection:
     """About `count` splats in random order: those whose rotation and opacity have the lowest hashes."""
-    share = min(count / min(len(scene) or 1, MOST_ROWS), 1)
+    limit = np.uint32(_share(scene, count) * (2**32 - 1))
 
     def lowest(rows: slice) -> np.ndarray:
         hashes = _bits(scene.rotations[rows, 1]) * np.uint32(0x9E3779B1)
         hashes += _bits(scene.rotations[rows, 2])
         hashes += _bits(scene.opacities[rows])
-        hashes *= np.uint32(MIXER >> np.uint64(32) | np.uint64(1))
-        return np.flatnonzero(hashes <= np.uint32(share * (2**32 - 1)))
+        hashes *= np.uint32(MIXER >> 32 | 1)
+        return np.flatnonzero(hashes <= limit)
 
     rows = _rows_where(scene, lowest)
     halves = scene.rotations.take(rows, axis=0).astype(np.float32, copy=False).view(np.uint64)
@@ -82,14 +82,18 @@ def by_content(scene: Scene, count: int) -> Selection:
     splats = _shuffled(Selection(scene, rows, _mixed(seeds + _bits(scene.colours[:, 0][rows]))))
     repeats = np.count_nonzero(splats.seeds[32:] == splats.seeds[:-32])
     # Generated scenes give many splats the same values.
-    fair = 0.8 * min(count, len(scene)) <= len(rows) <= 1.25 * count and repeats <= 0.02 * len(rows)
-    if not fair:
+    if not 0.8 * min(count, len(scene)) <= len(rows) <= 1.25 * count or repeats > 0.02 * len(rows):
         return _shuffled(by_row(scene, count))
     same = np.flatnonzero(splats.seeds[1:] == splats.seeds[:-1])  # their places order those
     ties = np.flatnonzero(np.bincount(np.r_[same, same + 1]))
     tied = splats[ties]
     splats.rows[ties] = tied.rows[np.lexsort((*tied.of(scene.means).T, tied.seeds))]
     return splats
+
+
+def _share(scene: Scene, count: int) -> float:
+    """`count`, as a share of the rows that `_rows_where` looks at."""
+    return min(count * math.ceil(len(scene) / MOST_ROWS) / (len(scene) or 1), 1)
 
 
 def _rows_where(scene: Scene, pick: Callable[[slice], np.ndarray]) -> np.ndarray:
@@ -112,8 +116,7 @@ def _shuffled(splats: Selection) -> Selection:
 
 def largest(splats: Selection, count: int) -> Selection:
     """About `count` of the scene's largest splats. The fair sample `splats` tells how large those are."""
-    scene = splats.scene
-    share = min(count / min(max(len(scene), 1), MOST_ROWS), 0.5)
+    scene, share = splats.scene, min(_share(splats.scene, count), 0.5)
     least = np.float32(quantiles(splats[:20_000].scales().max(axis=1), 1 - share))
     rows = _rows_where(scene, lambda some: np.flatnonzero(scene.scales[some] > least) // 3)
     rows = rows[np.diff(rows, prepend=-1) > 0]
@@ -138,5 +141,5 @@ def _bits(values: np.ndarray) -> np.ndarray:
 
 def _mixed(values: np.ndarray) -> np.ndarray:
     values = values * GOLDEN
-    values = (values ^ (values >> np.uint64(31))) * MIXER
-    return (values ^ (values >> np.uint64(29))) * GOLDEN
+    values = (values ^ (values >> 31)) * MIXER
+    return (values ^ (values >> 29)) * GOLDEN

@@ -48,6 +48,8 @@ class Subject:
 
     @cached_property
     def _moments(self) -> list[Selection]:
+        # Once it has freed a block this large, glibc keeps the small ones and does not page them in again.
+        np.empty(30 << 20, np.uint8)
         return self._over_time(by_content, POOL_SIZE)
 
     @cached_property

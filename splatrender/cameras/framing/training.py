@@ -93,9 +93,8 @@ def choose(
     def from_camera(start: Camera) -> Choice:
         forward = start.world_from_camera[:, 2]
         depth = 0.0 if meeting is None else forward @ (meeting - start.position)
-        target = start.position + forward * (
-            depth if depth > 0 else start.focus or subject.distance_from(start)
-        )
+        depth = depth if depth > 0 else start.focus or subject.distance_from(start)
+        target = start.position + forward * depth
         arms = positions - target
         facing = -(arms * forwards).sum(axis=1) > math.cos(math.radians(40)) * np.linalg.norm(arms, axis=1)
         sweep = _sweep(np.vstack([start.position - target, arms[facing]]), up)
@@ -148,9 +147,8 @@ def aimed(cameras: list[Camera]) -> list[Camera]:
 
 def own_view(camera: Camera, subject: Subject) -> Choice:
     """The one view that a scene file states, from which a turntable only sways a little."""
-    target = camera.position + camera.world_from_camera[:, 2] * (
-        camera.focus or subject.distance_from(camera)
-    )
+    depth = camera.focus or subject.distance_from(camera)
+    target = camera.position + camera.world_from_camera[:, 2] * depth
     return Choice(camera.position, target, OWN_SWEEP, None, _slopes(camera), cropped=True)
 
 
