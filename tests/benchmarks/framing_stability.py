@@ -8,6 +8,7 @@ With --time, the figures are the least milliseconds that a still's plan takes, w
 """
 
 import argparse
+import json
 import math
 from dataclasses import replace
 from functools import partial
@@ -34,8 +35,9 @@ def changed_cameras(path, scene, lod, random):
     yield "scale", camera_of(scene.transformed(moved)).transformed(moved.inverse())
     yield "order", camera_of(scene[random.permutation(len(scene))])
     yield "half", camera_of(scene[random.random(len(scene)) < 0.5])
-    if (path / "lod-meta.json").is_file():
-        yield "lod", camera_of(opened(path, lod + 1))
+    if (meta := path / "lod-meta.json").is_file():
+        for level in range(lod + 1, json.loads(meta.read_text(encoding="utf-8"))["lodLevels"]):
+            yield f"lod{level}", camera_of(opened(path, level))
     else:
         yield "clean", camera_of(load(path, cleaning=Cleaning(clean=True)))
 

@@ -52,6 +52,13 @@ def test_a_scene_on_a_ground_is_levelled(seed):
     assert (up.source, up.other) == ("splats", None)
 
 
+@pytest.mark.parametrize("pitch", [6, 20, 45])
+def test_a_capture_whose_cameras_looked_down_is_levelled(pitch):
+    lean = Transform(rotation=(pitch, 0, 0))
+    scene = replace(on_a_ground().transformed(lean), usual_ups=((0, -1, 0),))
+    assert degrees(find_up(scene).vector, lean.matrix @ (0, -1, 0)) < 2
+
+
 def test_a_level_scene_keeps_its_axis_and_only_doubt_is_noted():
     nearly = replace(on_a_ground().transformed(Transform(rotation=(181, 0, 1))), usual_ups=((0, -1, 0),))
     assert find_up(nearly).vector == (0, 1, 0)
@@ -77,6 +84,23 @@ def test_a_sample_by_content_is_fair_and_survives_cleaning():
     assert abs(len(rows) - 5000) < 250 and abs(rows.mean() - 25_000) < 700
     kept = np.flatnonzero(np.arange(50_000) % 100)
     assert np.isin(kept[by_content(scene[kept], 5000).rows], rows).mean() > 0.98
+
+
+def test_splats_with_equal_content_are_sampled_alike_in_any_order():
+    scene = splats(sphere(4000), opacity=np.repeat(np.linspace(0.5, 1, 1000), 4))
+    shuffled = scene[np.random.default_rng(0).permutation(len(scene))]
+    assert np.array_equal(by_content(scene, 2000).means(), by_content(shuffled, 2000).means())
+
+
+def test_a_proxy_thinned_around_a_place_is_denser_there_and_as_opaque_everywhere():
+    proxy, centre = Subject(room()).proxy, np.array([0.8, 0, 0])
+    thinned = proxy.thinned(8000, centre, 1.0)
+    assert len(thinned) == pytest.approx(8000, abs=5)
+    near, near_thinned = (each.positions[0] > 0 for each in (proxy, thinned))
+    assert near_thinned.mean() > near.mean() + 0.25
+    for side in True, False:
+        area = proxy.areas[near == side].sum()
+        assert thinned.areas[near_thinned == side].sum() == pytest.approx(area, rel=0.1)
 
 
 def test_a_panorama_sees_the_nearest_surface_in_each_direction():
@@ -171,6 +195,7 @@ def test_a_still_is_at_a_moment_when_something_shows():
         ("corpus/burger.spz", (0, 1, 0), None),
         ("corpus/robot_head.spz", (0, 1, 0), (0, 0, 1)),
         ("corpus/leica_brush.ply", (0, -0.8, -0.6), None),
+        ("corpus/stg_yellow_clip2.splatv", (0.15, -0.88, -0.46), None),  # the normal of its table
         ("static/tropical_garden", (0, -1, 0), None),
         ("corpus/ghar360.splat", (0, 0, 1), (0, 1, 0)),
         ("static/wolf_v2_sh3.spz", (0, -1, 0), None),
