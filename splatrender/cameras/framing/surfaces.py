@@ -10,7 +10,7 @@ from splatrender.model.pose import unit
 PATCHES_PER_SPREAD = (2, 4.5)
 SMALLEST_PATCH = 10  # splats
 SLAB = 0.09  # half the thickness of a ground, in units of the spread
-SHARPNESS = (10, 20, 40, 80, 80, 80)  # in each step of levelling; at 60, a normal counts within 7 degrees
+SHARPNESS = (10, 20, 40, *[80] * 5)  # in each step of levelling; at 80, a normal counts within 6 degrees
 
 
 class Surfaces:
@@ -37,6 +37,7 @@ class Surfaces:
         areas = (cloud.weights * radii**2)[inner]
         self.points, self.discs, self.areas = points[inner], cloud.normals[inner], areas / areas.sum()
         self.leverage = squares[inner] ** 2 / (squares[inner] @ squares[inner] + 1e-9)
+        self.rim = self.points[self.leverage >= quantiles(self.leverage, 0.95)]  # the outermost
 
     def facing(self, ups: np.ndarray) -> np.ndarray:
         """The share of the surfaces that would be floors."""
@@ -89,8 +90,7 @@ class Surfaces:
         for _ in range(3):
             found.append(compass[votes.round(9).argmax()])
             votes[abs(compass @ found[-1]) > 0.85] = -1
-        rim = self.points[self.leverage >= quantiles(self.leverage, 0.95)]
-        return [*found, unit(np.cross(*found[:2])), np.linalg.eigh(_covariance(rim))[1][:, 0]]
+        return [*found, unit(np.cross(*found[:2])), np.linalg.eigh(_covariance(self.rim))[1][:, 0]]
 
 
 def _covariance(points: np.ndarray) -> np.ndarray:

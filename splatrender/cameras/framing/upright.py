@@ -20,22 +20,23 @@ LOOKED_DOWN = np.array([0, -math.cos(0.4), -math.sin(0.4)])
 # A direction's log odds are the sum of its cues times these weights, fitted to labelled public scenes.
 WEIGHTS = {
     "usual": 4.2,  # it is the format's usual axis
-    "y": 1.6,  # it is either end of Y
-    "plus y": 1.1,  # it is the commoner end, where a format has both
-    "z": 3.8,  # it is +Z
-    "looked down": 4.2,  # it is near LOOKED_DOWN, with no roll
-    "askew": -3.1,  # it is an axis of the file, but not of the scene's surfaces
-    "ground nearby": -9.8,  # it is an axis of the file, and a fuller slab faces a direction beside it
-    "finer": 1.7,  # the top has smaller splats than the bottom, which no camera saw
+    "y": 2.2,  # it is either end of Y
+    "plus y": 0.7,  # it is the commoner end, where a format has both
+    "z": 4.3,  # it is +Z
+    "looked down": 5.1,  # it is near LOOKED_DOWN, with no roll
+    "askew": -3.0,  # it is an axis of the file, but not of the scene's surfaces
+    "ground nearby": -10.2,  # a fuller slab faces a direction beside it
+    "finer": 0.6,  # the top has smaller splats than the bottom, which no camera saw
     "finer floor": 10.6,  # the same, where many surfaces face this way
-    "brighter": 8.2,  # the top is lit
-    "low floor": 13.5,  # what is seen from both ends is low, where the scene is wider than it is high
-    "wide base": 72.7,  # what lies far from the axis is low, where many surfaces face this way
-    "flat tops": 6.2,  # more of them are at the top than at the bottom, which was not trained
-    "overhang": -7.6,  # the middle is not above the base
-    "round": 3.0,  # the ground plan is as long as it is wide
-    "grain": 1.6,  # long splats run along it
-    "grain in fog": 8.3,  # the same, where large splats hide the other cues
+    "finer rim": 6.8,  # the same, where the outermost splats lie level, as a ground's or a plate's do
+    "brighter": 7.9,  # the top is lit
+    "low floor": 16.1,  # what is seen from both ends is low, where the scene is wider than it is high
+    "wide base": 60.4,  # what lies far from the axis is low, where many surfaces face this way
+    "flat tops": 5.1,  # more of them are at the top than at the bottom, which was not trained
+    "overhang": -8.7,  # the middle is not above the base
+    "round": 2.4,  # the ground plan is as long as it is wide
+    "grain": 1.9,  # long splats run along it
+    "grain in fog": 5.4,  # the same, where large splats hide the other cues
 }
 
 
@@ -53,7 +54,8 @@ def cues_for(subject: Subject) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     surfaces = Surfaces(subject, 1.3 * radius)
     levelled = surfaces.levelled(np.vstack([np.eye(3), surfaces.likely_axes()]))
     axes = np.eye(3)
-    for axis in levelled[np.argsort(-surfaces.facing(levelled).round(9), kind="stable")]:
+    support = surfaces.facing(levelled) * (surfaces.fullest_slab(levelled) @ surfaces.leverage)
+    for axis in levelled[np.argsort(-support.round(9), kind="stable")]:
         if abs(axis).max() < LEVEL and (abs(axes[3:] @ axis) < 0.99).all():
             axes = np.vstack([axes, axis])
     ups = np.vstack([axes, -axes])
@@ -72,6 +74,8 @@ def cues_for(subject: Subject) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     overhang = np.cross(base @ points / base.sum(axis=1, keepdims=True) - points.mean(axis=0), ups)
     floors = np.sqrt(surfaces.facing(ups) + 0.01)
     flat = np.tanh(np.log(radius / (top - bottom))).clip(0, 1)
+    rim = surfaces.rim @ ups.T / (0.05 * radius)
+    level_rim = np.exp(-np.minimum((rim - quantiles(rim, 0.5)) ** 2, 30)).mean(axis=0)
     grain = np.log(np.maximum(surfaces.grain(ups), 0.008) + 0.01)
 
     proxy = subject.proxy.within(1.3 * radius).thinned(POINTS)
@@ -81,6 +85,7 @@ def cues_for(subject: Subject) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     def over_opposite(values: np.ndarray) -> np.ndarray:
         return values - np.roll(values, len(axes))
 
+    finer = -over_opposite(log_sizes)
     return ups, {
         "usual": (ups @ np.transpose(subject.usual_ups)).max(axis=1) > LEVEL,
         "y": abs(ups[:, 1]) == 1,
@@ -88,9 +93,10 @@ def cues_for(subject: Subject) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         "z": (ups[:, 2] == 1) & (not subject.spacetime),  # whose rigs face along +Z
         "looked down": np.exp(6 * (ups @ LOOKED_DOWN - 1) - 12 * ups[:, 0] ** 2) * ~of_file,
         "askew": _ramp(drift, 8, 16) * of_file,
-        "ground nearby": fuller.max(axis=1) * of_file,
-        "finer": -over_opposite(log_sizes),
-        "finer floor": -over_opposite(log_sizes) * floors,
+        "ground nearby": fuller.max(axis=1),
+        "finer": finer,
+        "finer floor": finer * floors,
+        "finer rim": np.tanh(finer) * level_rim,
         "brighter": over_opposite(np.log(brightness + 0.03)).clip(-0.35, 0.35),
         "low floor": flat * ((bottom + top - over_opposite(seen_heights)) / (top - bottom)).clip(-1, 1),
         "wide base": floors * np.average(0.5 - shares.clip(0, 1), axis=1, weights=widths),
