@@ -85,12 +85,13 @@ def cues_for(subject: Subject) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     def over_opposite(values: np.ndarray) -> np.ndarray:
         return values - np.roll(values, len(axes))
 
+    set_upright = not subject.spacetime  # Spacetime Gaussians keep the frame of their rig
     finer = -over_opposite(log_sizes)
     return ups, {
         "usual": (ups @ np.transpose(subject.usual_ups)).max(axis=1) > LEVEL,
-        "y": abs(ups[:, 1]) == 1,
+        "y": (abs(ups[:, 1]) == 1) & set_upright,
         "plus y": ups[:, 1] * (len(subject.usual_ups) > 1),
-        "z": (ups[:, 2] == 1) & (not subject.spacetime),  # whose rigs face along +Z
+        "z": (ups[:, 2] == 1) & set_upright,
         "looked down": np.exp(6 * (ups @ LOOKED_DOWN - 1) - 12 * ups[:, 0] ** 2) * ~of_file,
         "askew": _ramp(drift, 8, 16) * of_file,
         "ground nearby": fuller.max(axis=1),
