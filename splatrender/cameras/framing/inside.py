@@ -22,10 +22,7 @@ GRID = np.array([4, 4, 16])  # steps in that unit for its centre, so that a slig
 
 
 class Inside:
-    """A view from each of many places: the best, or that along its own of `forwards`.
-
-    `slopes` are the half-width and half-height of the lens.
-    """
+    """A view from each of many places, through a lens of `slopes`: the best, or that along its `forwards`."""
 
     def __init__(
         self,

@@ -66,10 +66,7 @@ class Panorama:
         return not (ahead & (self.coverage > 0.5) & (self.log_depths < math.log(1.15 * length))).any()
 
     def sharp_angle(self) -> float:
-        """The angular size at which a splat looks blurred, from the finest full views of many places.
-
-        It follows the scene, so that a coarser level of detail changes nothing.
-        """
+        """The angular size of a blurred splat. It follows the finest full views, at any level of detail."""
         coverage, angles = self.coverage @ _windows(), (self.coverage * self.log_angles) @ _windows()
         fullest = coverage.max(axis=1)
         finest = np.where(coverage >= 0.75 * fullest[:, None], angles / (coverage + 1e-9), np.inf).min(axis=1)

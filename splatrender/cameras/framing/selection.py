@@ -82,13 +82,15 @@ def by_content(scene: Scene, count: int) -> Selection:
     splats = _shuffled(Selection(scene, rows, _mixed(seeds + _bits(scene.colours[:, 0][rows]))))
     repeats = np.count_nonzero(splats.seeds[32:] == splats.seeds[:-32])
     # Generated scenes give many splats the same values.
-    if not 0.8 * min(count, len(scene)) <= len(rows) <= 1.25 * count or repeats > 0.02 * len(rows):
+    if not 0.8 * min(count, len(scene)) <= len(rows) <= 1.25 * count or repeats > 0.1 * len(rows):
         return _shuffled(by_row(scene, count))
-    same = np.flatnonzero(splats.seeds[1:] == splats.seeds[:-1])  # their places order those
-    ties = np.flatnonzero(np.bincount(np.r_[same, same + 1]))
-    tied = splats[ties]
+    # Splats with the same content get seeds of their own, in the order of their places.
+    same = np.flatnonzero(splats.seeds[1:] == splats.seeds[:-1])
+    tied = splats[ties := np.flatnonzero(np.bincount(np.r_[same, same + 1]))]
     splats.rows[ties] = tied.rows[np.lexsort((*tied.of(scene.means).T, tied.seeds))]
-    return splats
+    ranks = np.arange(len(ties)) - tied.seeds.searchsorted(tied.seeds)
+    splats.seeds[ties] = _mixed(tied.seeds + ranks.astype(np.uint64))
+    return _shuffled(splats)
 
 
 def _share(scene: Scene, count: int) -> float:
@@ -109,9 +111,8 @@ def mapped(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result
 
 def _shuffled(splats: Selection) -> Selection:
     """In the order of their seeds. Keys end with an index, as processors order equal keys differently."""
-    spare = np.uint64((1 << 24) - 1)
-    keys = splats.seeds & ~spare | np.arange(len(splats.rows), dtype=np.uint64)
-    return splats[(np.sort(keys) & spare).astype(np.intp)]
+    keys = splats.seeds >> 24 << 24 | np.arange(len(splats.rows), dtype=np.uint64)
+    return splats[(np.sort(keys) & (1 << 24) - 1).astype(np.intp)]
 
 
 def largest(splats: Selection, count: int) -> Selection:
