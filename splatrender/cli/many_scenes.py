@@ -70,8 +70,8 @@ def _write_one(request: Request, planning: Planning) -> None:
 
 def _worker_pays(request: Request) -> bool:
     """A worker on a spare core starts during our imports, and frames the scene while the device opens."""
-    is_framed = not (request["eye"] or request["cameras"]) and (request["frames"] or 0) <= _MOST_SHOTS
-    return is_framed and CORES > 2 and "numpy" not in sys.modules and _is_small(request["scene"])
+    is_light = _is_small(request["scene"]) and (request["frames"] or 0) <= _MOST_SHOTS
+    return request.is_framed and is_light and CORES > 2 and "numpy" not in sys.modules
 
 
 def _write_all(request: Request, waiting: deque[Request], planning: Planning) -> int:

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
@@ -40,7 +40,7 @@ class PlanningPool:
         self._threads = ThreadPoolExecutor(workers, "plan")
 
     def submit(self, source: "SceneSource", planner: "Callable[[Drawable], Plan]") -> "Future[Plan | None]":
-        """None stands for any failure. The caller then plans for itself, and meets the error there."""
+        """`plan_from`, in a worker."""
         return self._threads.submit(self._ask, pickle.dumps((source, planner)))
 
     def close(self) -> None:
@@ -65,16 +65,19 @@ class PlanningPool:
             self._idle.put(process)
 
 
+def plan_from(source: "SceneSource", planner: "Callable[[Drawable], Plan]") -> "Plan | None":
+    """None stands for any failure. The caller then plans for itself, and meets the error there."""
+    with suppress(Exception):
+        return replace(planner(source.load()), why_blank=str)
+    return None
+
+
 def _serve() -> None:
     import splatrender.cameras  # noqa: F401 (while the first question is on its way)
 
     while True:  # until the pipe closes
-        source, planner = pickle.load(sys.stdin.buffer)
-        answer = pickle.dumps(None)
-        with suppress(Exception), closing(source.load()) as scene:
-            plan = planner(scene)
-            answer = pickle.dumps(replace(plan, shots=list(plan.shots), why_blank=str))
-        sys.stdout.buffer.write(answer)
+        plan = plan_from(*pickle.load(sys.stdin.buffer))
+        sys.stdout.buffer.write(pickle.dumps(plan and replace(plan, shots=list(plan.shots))))
         sys.stdout.buffer.flush()
 
 

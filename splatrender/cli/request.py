@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from splatrender.cli.console import Console
 from splatrender.cli.groups import Option
@@ -17,6 +17,7 @@ from splatrender.cli.options.camera_options import CAMERA
 from splatrender.cli.options.output_options import SIZE
 from splatrender.cli.options.rendering_options import SAMPLING
 from splatrender.cli.options.scene_options import CLEANING, LOADING
+from splatrender.cli.planning_pool import PlanningPool, plan_from
 from splatrender.errors import InfoNote, SplatError
 from splatrender.output import Output, check_writable
 from splatrender.output.files import Inputs
@@ -25,10 +26,11 @@ from splatrender.timings import Timings
 
 if TYPE_CHECKING:
     from splatrender.cameras import Plan, Viewpoint
-    from splatrender.cli.planning_pool import PlanningPool
     from splatrender.formats import SceneSource
     from splatrender.model.drawable import Drawable
     from splatrender.render.renderer import Renderer
+
+T = TypeVar("T")
 
 
 class Request:
@@ -99,7 +101,11 @@ class Request:
 
         self.check()
         plan_for = partial(planner, viewpoint=self.viewpoint, time=self["time"], **motion)
-        elsewhere = self.planning_pool and self.planning_pool.submit(self.source, plan_for)
+        framed, elsewhere = self.source.for_framing() if self.is_framed else self.source, None
+        if self.planning_pool:
+            elsewhere = self.planning_pool.submit(framed, plan_for)
+        elif framed is not self.source:
+            elsewhere = _in_background(partial(plan_from, framed, plan_for))
         scene = self.scene()
         if self.output:
             self._get_ready(scene, self.output)
@@ -113,6 +119,11 @@ class Request:
             self.settings = replace(self.settings, background=plan.background)
         self.console.note(*plan.notes)
         return scene, plan
+
+    @property
+    def is_framed(self) -> bool:
+        """Whether the camera's place is left to us."""
+        return not (self["eye"] or self["cameras"]) and self["view"] is None
 
     @cached_property
     def viewpoint(self) -> "Viewpoint":
@@ -162,9 +173,14 @@ class Request:
                 renderer.prepare(Camera.look_at((0, 0, -1), (0, 0, 0), **lens))
             return renderer
 
-        opener = ThreadPoolExecutor(1, "renderer")
-        self.renderer = opener.submit(prepared)
-        opener.shutdown(wait=False)
+        self.renderer = _in_background(prepared)
 
     def _values(self, group: Iterable[Option]) -> dict[str, Any]:
         return {option.name: self[option.name] for option in group if option.name}
+
+
+def _in_background(work: Callable[[], T]) -> Future[T]:
+    pool = ThreadPoolExecutor(1, "request")
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future

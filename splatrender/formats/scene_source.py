@@ -40,6 +40,17 @@ class FileSource:
         sources = tuple(dict.fromkeys(scene.sources + self.related))
         return replace(scene, sources=sources, notes=self.notes + scene.notes)
 
+    def for_framing(self) -> Self:
+        """The splats that a camera is chosen from, so that neither `clean` nor `lod` moves it."""
+        cleaning = replace(self.options.cleaning, clean=False, sh_degree=0)
+        # A crop or a threshold may leave too little of a coarse level.
+        has_levels = cleaning == Cleaning(sh_degree=0) and any(
+            path.name.lower() == "lod-meta.json" for path in self.paths
+        )
+        if not (has_levels or self.options.cleaning.clean):
+            return self
+        return replace(self, options=replace(self.options, cleaning=cleaning, for_framing=has_levels))
+
     def absolute(self) -> Self:
         """The same, for a process with another working folder."""
         paths, related = (tuple(map(Path.absolute, each)) for each in (self.paths, self.related))

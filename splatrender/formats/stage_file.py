@@ -104,6 +104,9 @@ class StageSource:
         with located(self.path):
             return Stage(placements, sources=(self.path,), **self.settings)
 
+    def for_framing(self) -> Self:
+        return replace(self, cleaning=replace(self.cleaning, clean=False)) if self.cleaning.clean else self
+
     def absolute(self) -> Self:
         entries = tuple(replace(entry, source=entry.source.absolute()) for entry in self.entries)
         return replace(self, path=self.path.absolute(), entries=entries)

@@ -16,6 +16,9 @@ from splatrender.formats.unpack import check_parts
 from splatrender.limits import MAX_JSON_BYTES
 from splatrender.model.scene import Scene
 
+FRAMING_SPLATS = 500_000
+MOST_LEVELS = 16  # that are tried for it
+
 Runs = list[tuple[int, int]]  # the first row and the number of rows of each
 
 
@@ -30,7 +33,10 @@ def read(file: SceneFile, options: Options) -> list[Rows]:
         raise Unreadable(f"it has no level {level}; give `lod` from 0, the finest, to {max(levels - 1, 0)}")
     names = [str(name) for name in meta.list("filenames")]
     check_parts(len(names))
-    runs = _runs(meta.section("tree"), level, names)
+    tree = meta.section("tree")
+    if options.for_framing:
+        level = _framing_level(tree, levels, names)
+    runs = _runs(tree, level, names)
     if not runs:
         raise Unreadable(f"its level {level} holds no splats; give another `lod`")
     stated: dict[str, Any] = {"format": f"streamed SOG, level {level} of 0 to {levels - 1}"}
@@ -44,6 +50,14 @@ def read(file: SceneFile, options: Options) -> list[Rows]:
             with suppress(Unreadable, OSError):  # a download may hold one level only
                 sog.read(file.neighbour(name, used=False), options)
     return parts
+
+
+def _framing_level(tree: Fields, levels: int, names: list[str]) -> int:
+    """The coarsest that has enough splats."""
+    for level in range(min(levels, MOST_LEVELS) - 1, 0, -1):
+        if sum(count for runs in _runs(tree, level, names).values() for _, count in runs) >= FRAMING_SPLATS:
+            return level
+    return 0
 
 
 def _runs(tree: Fields, level: int, names: list[str]) -> dict[str, Runs]:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from splatrender.cameras import Viewpoint
+from splatrender.cameras.viewpoint import rounded, rounded_pose
 from splatrender.model.camera import Camera, Size, Vector
 from splatrender.model.pose import axes_along, turn, unit
 from splatrender.model.shot import Shot
@@ -28,9 +29,7 @@ class FreeCamera:
         camera = shot.camera
         right, _, forward = camera.world_from_camera.T
         cosine, sine, _ = right @ axes_along(forward, np.array(up))
-        distance = camera.focus or 1.0
-        digits = 5 - math.floor(math.log10(distance))
-        eye, target = (_rounded(camera.position + reach * forward, digits) for reach in (0, distance))
+        eye, target = rounded_pose(camera.position, camera.position + (camera.focus or 1.0) * forward, 6)
         fov, roll = round(camera.fov_y_degrees, 3), round(math.degrees(math.atan2(sine, cosine)), 2) + 0.0
         return cls(eye, target, up, fov, roll, None, camera.aperture or 0.0, round(shot.time, 7))
 
@@ -54,8 +53,4 @@ class FreeCamera:
         if not self.roll and abs(forward @ unit(np.array(self.up))) < 0.99999:
             return self.up
         level = -axes_along(forward, np.array(self.up))[:, 1]
-        return _rounded(turn(forward, math.radians(self.roll)) @ level, 5)
-
-
-def _rounded(point: np.ndarray, digits: int) -> Vector:
-    return tuple((point.round(digits) + 0).tolist())
+        return rounded(turn(forward, math.radians(self.roll)) @ level, 5)

@@ -1,8 +1,9 @@
-"""How far the no-flag camera moves when a scene is changed, and how well a turned scene is levelled again.
+"""How far the library's camera moves when a scene is changed, and how well a turned scene is levelled again.
 
     python tests/benchmarks/framing_stability.py FOLDER_OR_SCENE[=UP]... [--turns N | --time]
 
 A move is the eye's, as a share of its distance to the target, and then the turn of the view in degrees.
+A command's camera moves for neither a level nor --clean, as it is chosen without them.
 With --turns, each scene is given N random rotations instead, and each figure is the error of the up found.
 With --time, the figures are the least milliseconds that a still's plan takes, with 1, 2, 4 and 8 threads.
 """

@@ -1,6 +1,7 @@
 """Where to look at a scene from, judged by what is seen. No rule depends on the scene's scale or origin."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,7 +40,9 @@ def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
         upper = (RAYS @ view.forward > math.cos(math.radians(40))) & (RAYS[:, 2] > view.forward[2])
         one_sided = fringe > SOME_FRINGE and fringe * view.seen.coverage[upper].mean() > BACKDROP
         if open_room or one_sided or (view.seen.enclosed and not view.buried()):
+            forward, slopes = view.cropped() if one_sided and not hides else (view.forward, SLOPES)
+            view = replace(view, forward=forward)
             pivot, sweep = pivot_and_sweep(inside, view, turning)
             eye, target = survey.to_world(np.array([view.eye, view.target]))
-            return Choice(eye, target, sweep, slopes=tuple(SLOPES), cropped=True, pivot=pivot)
+            return Choice(eye, target, sweep, slopes=tuple(slopes), cropped=True, pivot=pivot)
     return relief or outside.whole()

@@ -10,7 +10,7 @@ from splatrender.cameras.framing.choice import heading
 from splatrender.cameras.framing.proxy import BANDS, MOST_PANORAMAS, SECTORS, THICKEST, Proxy
 from splatrender.cameras.framing.selection import mapped, quantiles
 from splatrender.cameras.framing.survey import Survey, Z
-from splatrender.model.pose import axes_along
+from splatrender.model.pose import axes_along, unit
 
 # The half-width and half-height of a place's lens, at distance 1.
 SLOPES = np.array([16 / 9, 1]) * math.tan(math.radians(30))
@@ -20,6 +20,7 @@ CLEARANCE = 0.18  # a wall this near, as a share of the view's depth, starts to 
 ENCLOSED = 0.6  # the share of the sphere that is covered, in a room
 MOST_FOG = 0.08
 STILL_GOOD = 0.6  # the share of the best view's quality that the other frames of a film keep
+CROPS, MOST_SPLATS = (0.9, 0.8, 0.7), 0.9  # the sizes of a crop, and the share of the splats that it keeps
 
 _AZIMUTHS = np.arange(SECTORS) * math.tau / SECTORS
 _BAND_SINES = (np.arange(BANDS)[:, None] + 0.5) * 2 / BANDS - 1
@@ -124,6 +125,22 @@ class View:
     def share_in_frame(self) -> float:
         """Of all the splats that can be seen from here."""
         return float(self.seen.counts @ _frame(self.forward, SLOPES) / (self.seen.counts.sum() + 1e-9))
+
+    def cropped(self) -> tuple[np.ndarray, np.ndarray]:
+        """The direction and slopes of the smallest part of the picture that holds nearly all of its splats.
+
+        It lies in the middle, at the top or at the bottom. What it leaves out is a ragged fringe.
+        """
+        axes, whole = axes_along(self.forward, Z), _frame(self.forward, SLOPES / JUDGED) @ self.seen.counts
+        best = self.forward, SLOPES
+        for size in CROPS:
+            forwards = [unit(axes @ (0, edge * (1 - size) * SLOPES[1], 1)) for edge in (0, -1, 1)]
+            kept = np.array([_frame(each, size * SLOPES / JUDGED) for each in forwards]) @ self.seen.counts
+            shares = np.round(kept / (whole + 1e-9), 2)
+            if shares.max() < MOST_SPLATS:
+                break
+            best = forwards[shares.argmax()], size * SLOPES
+        return best
 
     def buried(self) -> bool:
         """Whether it shows no surface but the splats of a solid or a bush: huge, or at every depth."""

@@ -236,5 +236,6 @@ def test_public_scenes(shared):
     assert (pasted(chair.notes[0])["up"], chair.sources[0].name) == ((0, 0, 1), "transforms_test.json")
     kitchen = pasted(plan("dynamic/kitchen.splatv").notes[0])
     assert abs(np.array(kitchen["eye"])).max() < 10 and kitchen["sweep"] <= 60
+    assert kitchen["fov"] < 52  # which leaves out its streaks
     one, other = (plan(f"static/biker{kind}").shots[0].camera for kind in (".compressed.ply", "_v4.spz"))
     assert one.position == pytest.approx(other.position, abs=0.05)
