@@ -23,6 +23,7 @@ from PIL import Image, ImageDraw
 from splatrender import Renderer, SplatError, load
 from splatrender.cameras import Viewpoint, plan_still, plan_tour, plan_turntable
 from splatrender.cameras.framing import find_up
+from splatrender.formats import resolve
 
 AXES = dict(zip(["x", "y", "z", "-x", "-y", "-z"], np.r_[np.eye(3), -np.eye(3)], strict=True))
 PLANS = {None: plan_still, "turntable": plan_turntable, "tour": plan_tour}
@@ -91,16 +92,16 @@ def main():
     viewpoint = Viewpoint(size=(options.width, options.width * 9 // 16))
     for path, up in (each for argument in options.scenes for each in scenes_in(argument)):
         try:
-            scene = opened(path, options.lod)
+            scene, framed = opened(path, options.lod), resolve(path).for_framing().load()
         except SplatError as error:
             print(error)
             continue
         start = process_time()
-        shots = PLANS[options.film](scene, viewpoint).shots
+        shots = PLANS[options.film](framed, viewpoint).shots
         line = f"{path.name[:28]:28} {process_time() - start:5.2f} s of CPU"
         picked = np.linspace(0, len(shots) - 1, min(options.frames, len(shots))).round().astype(int).tolist()
-        with closing(scene), Renderer(scene, channels=("alpha", "depth")) as renderer:
-            found = find_up(scene)
+        with closing(scene), closing(framed), Renderer(scene, channels=("alpha", "depth")) as renderer:
+            found = find_up(framed)
             frames = list(renderer.render_many(shots[index] for index in picked))
         tiles += [(path.name if not index else "", frame.rgb) for index, frame in enumerate(frames)]
         if up is not None:

@@ -38,7 +38,8 @@ def choose(subject: Subject, up: np.ndarray, turning: bool) -> Choice:
     if uncropped:
         inside, view = best_view(survey, indoors=hides or open_room)
         upper = (RAYS @ view.forward > math.cos(math.radians(40))) & (RAYS[:, 2] > view.forward[2])
-        one_sided = fringe > SOME_FRINGE and fringe * view.seen.coverage[upper].mean() > BACKDROP
+        has_backdrop = fringe * view.seen.coverage[upper].mean() > BACKDROP and not view.formless()
+        one_sided = fringe > SOME_FRINGE and has_backdrop
         if open_room or one_sided or (view.seen.enclosed and not view.buried()):
             forward, slopes = view.cropped() if one_sided and not hides else (view.forward, SLOPES)
             view = replace(view, forward=forward)

@@ -18,9 +18,10 @@ BATCH = 60_000  # points; more would leave the cache
 JUDGED = 0.9  # less is judged than is shown, which leaves a margin around the detail
 CLEARANCE = 0.18  # a wall this near, as a share of the view's depth, starts to count against a place
 ENCLOSED = 0.6  # the share of the sphere that is covered, in a room
+LOG_HUGE = math.log(0.09)  # of a splat's size over its distance
 MOST_FOG = 0.08
 STILL_GOOD = 0.6  # the share of the best view's quality that the other frames of a film keep
-CROPS, MOST_SPLATS = (0.9, 0.8, 0.7), 0.9  # the sizes of a crop, and the share of the splats that it keeps
+CROPS, MOST_SPLATS = (0.8, 0.7), 0.9  # the sizes of a crop, and the share of the splats that it keeps
 
 _AZIMUTHS = np.arange(SECTORS) * math.tau / SECTORS
 _BAND_SINES = (np.arange(BANDS)[:, None] + 0.5) * 2 / BANDS - 1
@@ -144,9 +145,17 @@ class View:
 
     def buried(self) -> bool:
         """Whether it shows no surface but the splats of a solid or a bush: huge, or at every depth."""
+        log_angle, scatter = self._texture()
+        return bool(log_angle > LOG_HUGE or scatter > 0.45)
+
+    def formless(self) -> bool:
+        """Whether it shows only blobs in the air. A fence or a tree also lies at every depth, but is fine."""
+        log_angle, scatter = self._texture()
+        return bool(log_angle + 1.5 * scatter > LOG_HUGE)
+
+    def _texture(self) -> np.ndarray:
         weights = _window(self.forward) * self.seen.coverage + 1e-12
-        log_angle, scatter = np.average([self.seen.log_angles, self.seen.scatter], axis=1, weights=weights)
-        return bool(log_angle > math.log(0.09) or scatter > 0.45)
+        return np.average([self.seen.log_angles, self.seen.scatter], axis=1, weights=weights)
 
     def nearly_as_good_as(self, other: "View") -> bool:
         return self.quality >= STILL_GOOD * other.quality and (self.fog or 0) <= max(MOST_FOG, other.fog or 0)

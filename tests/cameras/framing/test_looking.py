@@ -14,6 +14,7 @@ from splatrender.cameras.framing.proxy import BANDS, SECTORS
 from splatrender.cameras.framing.selection import by_content
 from splatrender.cameras.framing.subject import Subject
 from splatrender.cameras.framing.survey import Survey
+from splatrender.cleaning import places
 from splatrender.model.camera import Camera
 from splatrender.model.pose import axes_along
 from splatrender.model.scene import Clip
@@ -212,3 +213,11 @@ def test_the_focus_of_given_cameras_is_that_of_sequences_begun_by_0_1_0(shared):
     fox = shared / "data/fox"
     plan = plan_animation(load(fox / "3dgs/point_cloud.ply"), Viewpoint(cameras=fox / "transforms.json"))
     assert plan.shots[0].camera.focus == pytest.approx(6.2944878309, abs=1e-9)
+
+
+@pytest.mark.parametrize("name", ["hanabi2.splatv", "frames"])
+def test_a_burst_of_sparks_is_seen_whole(shared, name):
+    scene = load(shared / "data/dynamic/fireworks" / name)
+    sparks = np.vstack([places(each)[each.opacities > 0.1] for each in scene.samples()])
+    seen = pixels(camera := still(scene), sparks) / camera.size
+    assert ((seen > 0) & (seen < 1)).all(axis=1).mean() > 0.9
