@@ -4,7 +4,7 @@
 // In each round the lanes take one splat each from the tile's queue, and find the patches that it reaches.
 // Then each lane blends only the splats that reach its own patch.
 //
-// The busy loops end with their tests, as Mesa 22 runs the rest of a loop's body when no lane is left in it.
+// A loop that all lanes leave together ends with its test, or Mesa 22 would run its body once more.
 
 #include coverage
 #include finish
@@ -96,21 +96,14 @@ fn blend_round(backlog: u32, found: u32, base: u32, turns: u32) -> u32 {
     var bits = select(backlog, found, backlog == 0u);
     var later = select(found, 0u, backlog == 0u);
     var first = select(base ^ ROUND, base, backlog == 0u);
-    if bits != 0u && turns != 0u {
-        var left = turns;
-        loop {
-            let bit = firstLeadingBit(bits);
-            bits ^= 1u << bit;
-            blend(first + bit);
-            left -= u32(CATCHES_UP);
-            if CATCHES_UP && bits == 0u {
-                bits = later;
-                later = 0u;
-                first = base;
-            }
-            if is_opaque() || bits == 0u || left == 0u {
-                break;
-            }
+    for (var left = turns; (bits != 0u) & (left != 0u) & !is_opaque(); left -= u32(CATCHES_UP)) {
+        let bit = firstLeadingBit(bits);
+        bits ^= 1u << bit;
+        blend(first + bit);
+        if CATCHES_UP && bits == 0u {
+            bits = later;
+            later = 0u;
+            first = base;
         }
     }
     return select(0u, bits, CATCHES_UP);
