@@ -29,6 +29,7 @@ Planning = Callable[[Request, Output], "tuple[Drawable, Plan]"]
 _MOST_AHEAD = 8
 _MOST_SHOTS = 1000  # that are worth sending back from a worker
 _SMALL_BYTES = 32 << 20  # of a scene's file; only one larger scene is loaded ahead
+_LONE_BYTES = 128 << 20  # a larger scene's upload lasts long enough to hide its framing
 
 
 def write_each(request: Request, planning: Planning) -> None:
@@ -70,7 +71,7 @@ def _write_one(request: Request, planning: Planning) -> None:
 
 def _worker_pays(request: Request) -> bool:
     """A worker on a spare core starts during our imports, and frames the scene while the device opens."""
-    is_light = _is_small(request["scene"]) and (request["frames"] or 0) <= _MOST_SHOTS
+    is_light = _is_small(request["scene"], _LONE_BYTES) and (request["frames"] or 0) <= _MOST_SHOTS
     return request.is_framed and is_light and CORES > 2 and "numpy" not in sys.modules
 
 
@@ -132,8 +133,8 @@ def _labels(scenes: list[str]) -> list[str]:
     return names.distinct(names.FIELD.sub("_", labels[scene]).strip(".") or "_" for scene in scenes)
 
 
-def _is_small(scene: str) -> bool:
+def _is_small(scene: str, limit: int = _SMALL_BYTES) -> bool:
     with suppress(OSError):
         path = Path(scene)  # a JSON file is small, but names large ones
-        return path.is_file() and path.suffix != ".json" and path.stat().st_size < _SMALL_BYTES
+        return path.is_file() and path.suffix != ".json" and path.stat().st_size < limit
     return False
