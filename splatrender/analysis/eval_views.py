@@ -123,7 +123,8 @@ def read_photo(view: View, background: Colour) -> np.ndarray:
     # Pillow's view of the array. `np.asarray(image)` would copy twice, and keep other threads waiting.
     target = Image.frombuffer("RGBX", size, pixels, "raw", "RGBX", 0, 1).im
     with _opened(view.photo) as image:
-        image.decodermaxblock = 1 << 24  # type: ignore[attr-defined]  # each block waits for the interpreter
+        # It is decoded in one block, since a thread waits for the interpreter's lock after each.
+        image.decodermaxblock = 1 << 24  # type: ignore[attr-defined]
         as_it_is = (image.mode, image.size) == ("RGB", size) and not image.has_transparency_data
         if as_it_is and image.format in ("JPEG", "PNG"):
             image.im = target  # decoded in place

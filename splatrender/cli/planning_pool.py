@@ -66,7 +66,10 @@ class PlanningPool:
 
 
 def plan_from(source: "SceneSource", planner: "Callable[[Drawable], Plan]") -> "Plan | None":
-    """None stands for any failure. The caller then plans for itself, and meets the error there."""
+    """Load a scene and plan its shots.
+
+    None stands for any failure. The caller then plans for itself, and meets the error there.
+    """
     with suppress(Exception):
         return replace(planner(source.load()), why_blank=str)
     return None

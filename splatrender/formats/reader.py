@@ -67,7 +67,7 @@ class Options:
     lod: int | None = None
     kernel: Kernel | None = None
     cleaning: Cleaning = Cleaning()
-    for_framing: bool = False  # a streamed SOG then gives the level that framing looks at, whatever `lod` is
+    for_framing: bool = False  # a streamed SOG then gives the level that framing looks at, not `lod`
 
     def __post_init__(self) -> None:
         if self.spz_axes is not None:

@@ -10,7 +10,7 @@ from splatrender.render.regions import CANVAS_PIXEL_BYTES
 from splatrender.render.stages import bin, resolve
 
 SEGMENT = 1 << 14  # entries of a list that one workgroup blends
-JOB_RUN = 8
+JOB_RUN = 8  # neighbouring cells, which a CPU keeps on one core
 
 
 def longest_list(work: Pass) -> int:
@@ -36,6 +36,7 @@ def rasterize(batch: Batch, finishes: bool = False) -> None:
         "CATCHES_UP": region.patch_rows > 1 and not work.rays and not work.value_bytes,
         "JOB_RUN": JOB_RUN,
     }
+    jobs = round_up(spares + region.cell_count, JOB_RUN)
     shared: dict[str, Resource] = {
         "slabs": batch.slabs,
         "starts": bin.list_starts(batch),
@@ -49,11 +50,7 @@ def rasterize(batch: Batch, finishes: bool = False) -> None:
     batch.dispatch(
         "rasterize",
         "rasterize.rasterize",
-        (
-            region.cell_side**2 // prod(region.tile),
-            round_up(spares + region.cell_count, JOB_RUN),
-            batch.views,
-        ),
+        (region.cell_side**2 // prod(region.tile), jobs, batch.views),
         constants,
         **shared,
         **batch.blended,
