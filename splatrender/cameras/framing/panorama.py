@@ -21,7 +21,7 @@ ENCLOSED = 0.6  # the share of the sphere that is covered, in a room
 LOG_HUGE = math.log(0.09)  # of a splat's size over its distance
 MOST_FOG = 0.08
 STILL_GOOD = 0.6  # the share of the best view's quality that the other frames of a film keep
-CROPS, MOST_SPLATS = (0.8, 0.7), 0.9  # the sizes of a crop, and the share of the splats that it keeps
+CROPS, KEPT_SHARE = (0.8, 0.7), 0.9  # the sizes of a crop, and the share of the splats that it keeps
 
 _AZIMUTHS = np.arange(SECTORS) * math.tau / SECTORS
 _BAND_SINES = (np.arange(BANDS)[:, None] + 0.5) * 2 / BANDS - 1
@@ -138,7 +138,7 @@ class View:
             forwards = [unit(axes @ (0, edge * (1 - size) * SLOPES[1], 1)) for edge in (0, -1, 1)]
             kept = np.array([_frame(each, size * SLOPES / JUDGED) for each in forwards]) @ self.seen.counts
             shares = np.round(kept / (whole + 1e-9), 2)
-            if shares.max() < MOST_SPLATS:
+            if shares.max() < KEPT_SHARE:
                 break
             best = forwards[shares.argmax()], size * SLOPES
         return best

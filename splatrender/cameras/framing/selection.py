@@ -1,16 +1,15 @@
 """Samples of a scene's splats. One taken by content is the same after a shuffle, a move or light cleaning."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from splatrender.model.scene import Scene
-from splatrender.parallel import Item, Result, in_threads
+from splatrender.parallel import CORES, Item, Result, in_threads
 
-THREADS = min(4, (os.cpu_count() or 1) // 2 or 1)  # more would only wait for the interpreter's lock
+THREADS = min(4, CORES // 2 or 1)  # more would only wait for the interpreter's lock
 MOST_ROWS = 1 << 24  # a larger scene is thinned by row first, which bounds the time
 CHUNK = 1 << 18  # rows read at once: they stay in the cache, and last long enough for threads to overlap
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
